@@ -1,0 +1,104 @@
+//! What a run reports. These types serialise to the JSON that users see.
+
+use serde::{Deserialize, Serialize};
+
+use crate::State;
+
+/// The question asked of a model.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Task {
+    /// The most probable assignment of all variables.
+    #[default]
+    Map,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    /// Proved optimal: the bounds are within 1e-6 in log10.
+    Solved,
+    /// The best so far.
+    Stopped,
+    /// Proved that every assignment has probability zero.
+    Infeasible,
+}
+
+/// Why a run ended without a proof.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StopReason {
+    TimeLimit,
+    MemoryLimit,
+    Cancelled,
+}
+
+/// The result of a run, or the best so far of one that is still going.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Answer {
+    pub task: Task,
+    pub status: Status,
+    /// Set when a run has ended as [`Status::Stopped`].
+    pub stop_reason: Option<StopReason>,
+    /// The assignment's own value in the original model.
+    pub log10: Option<f64>,
+    pub lower_log10: Option<f64>,
+    pub upper_log10: Option<f64>,
+    /// One state per variable, observed ones included. Its probability is never zero.
+    pub assignment: Option<Vec<State>>,
+    pub seconds: f64,
+    pub stats: Stats,
+}
+
+/// Figures that help to explain a run.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Stats {
+    /// Search nodes expanded.
+    pub nodes: u64,
+    /// Nodes per second of one thread's search time.
+    pub nodes_per_second: f64,
+    /// Joint table entries that the elimination kernel visited for heuristics.
+    pub table_entries: u64,
+    /// Table entries per second of the time spent building heuristics.
+    pub table_entries_per_second: f64,
+    /// Subproblems that workers solved or refuted.
+    pub subproblems: u64,
+    /// Subproblems given to another worker because theirs was lost.
+    pub reassigned: u64,
+    /// Running subproblems that handed back their open nodes.
+    pub splits: u64,
+    /// Doubling rounds begun.
+    pub rounds: u32,
+    /// Reduced and ordered models that were searched.
+    pub epochs: u32,
+    /// Variables left in the last of them.
+    pub reduced_variables: usize,
+    /// Its induced width.
+    pub width: usize,
+    /// The height of its pseudo tree.
+    pub height: usize,
+    /// The most variables in a mini-bucket of the last heuristic.
+    pub i_bound: usize,
+    /// When the first assignment was found.
+    pub first_answer_seconds: Option<f64>,
+    /// The peak resident memory of the process, or of the largest worker on a cluster.
+    pub peak_memory_bytes: u64,
+    pub workers: Vec<WorkerStats>,
+}
+
+/// One worker's part in a run.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct WorkerStats {
+    pub name: String,
+    pub subproblems: u64,
+    pub nodes: u64,
+}
+
+/// The state of a run at one moment.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Progress {
+    pub seconds: f64,
+    pub lower_log10: Option<f64>,
+    pub upper_log10: Option<f64>,
+    pub nodes: u64,
+}
