@@ -4,6 +4,8 @@ use std::num::NonZero;
 
 use sysinfo::{MemoryRefreshKind, Pid, Process, ProcessRefreshKind, ProcessesToUpdate, System};
 
+const MEMORY_OF_AN_UNKNOWN_SYSTEM: u64 = 1 << 30;
+
 /// The limits that a worker keeps to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Resources {
@@ -22,7 +24,7 @@ impl Resources {
     /// Half of what the machine and the cgroup allow, which leaves room for other programs.
     /// Free memory is ignored on purpose: it varies, and a seed should fix a run.
     pub fn default_memory() -> u64 {
-        let mut system = System::new();
+        let Ok(mut system) = System::new() else { return MEMORY_OF_AN_UNKNOWN_SYSTEM };
         system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
         let machine = system.total_memory();
         // `System::cgroup_limits` would read the root group instead of ours.
@@ -33,7 +35,8 @@ impl Resources {
 
 /// The peak resident memory of this process. Where the system keeps no peak, the present figure.
 pub fn peak_memory_bytes() -> u64 {
-    high_water_mark().unwrap_or_else(|| this_process(&mut System::new()).map_or(0, Process::memory))
+    let present = || this_process(&mut System::new().ok()?).map(Process::memory);
+    high_water_mark().or_else(present).unwrap_or(0)
 }
 
 /// Linux's `VmHWM`. Unlike the figure from `getrusage`, it does not start at the parent's size.
