@@ -1,0 +1,8 @@
+//! Generates the message and service types. protox stands in for `protoc`.
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    println!("cargo::rerun-if-changed=aogrid");
+    let files = protox::compile(["aogrid/v1/jobs.proto", "aogrid/v1/work.proto"], ["."])?;
+    tonic_prost_build::configure().bytes(".aogrid.v1.Chunk.data").compile_fds(files)?;
+    Ok(())
+}

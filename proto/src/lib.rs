@@ -1,0 +1,12 @@
+//! The gRPC protocol between a master, its workers and its clients.
+
+pub mod access;
+mod convert;
+pub mod credentials;
+pub mod payload;
+pub mod transport;
+
+/// The types generated from the `.proto` files.
+pub mod v1 {
+    tonic::include_proto!("aogrid.v1");
+}
