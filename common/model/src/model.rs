@@ -23,6 +23,26 @@ pub struct Factor {
     pub costs: Vec<Cost>,
 }
 
+impl Factor {
+    /// Fills a table by calling `cost` on each joint state of `scope`, in table order.
+    pub fn tabulate(
+        scope: Vec<VarId>,
+        domains: &[usize],
+        mut cost: impl FnMut(&[usize]) -> Cost,
+    ) -> Self {
+        let size = scope.iter().map(|&var| domains[var]).product();
+        let mut states = vec![0; scope.len()];
+        let entry = |mut index: usize| {
+            for (state, &var) in states.iter_mut().zip(&scope).rev() {
+                *state = index % domains[var];
+                index /= domains[var];
+            }
+            cost(&states)
+        };
+        Self { costs: (0..size).map(entry).collect(), scope }
+    }
+}
+
 /// An unnormalised product of factors.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Model {
@@ -47,5 +67,14 @@ impl Model {
     /// The number of table entries over all factors.
     pub fn entries(&self) -> usize {
         self.factors.iter().map(|factor| factor.costs.len()).sum()
+    }
+
+    /// The memory that the domains, scopes and tables take.
+    pub fn bytes(&self) -> u64 {
+        let factor_bytes = |factor: &Factor| {
+            size_of::<Factor>() + size_of_val(&factor.scope[..]) + size_of_val(&factor.costs[..])
+        };
+        let factors: usize = self.factors.iter().map(factor_bytes).sum();
+        (size_of_val(&self.domains[..]) + factors) as u64
     }
 }

@@ -1,0 +1,79 @@
+//! Some libraries write tables in another order than the specification gives. Such a file parses
+//! cleanly and means something else, so it is refused unless the user names the order.
+
+use crate::{Cost, Factor, Model, VarId};
+
+/// How far from one a row of rounded probabilities may sum.
+const ROW_TOLERANCE: f64 = 1e-3;
+
+/// Which variable of a scope changes fastest along its table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TableOrder {
+    /// The specification's order.
+    LastFastest,
+    /// pgmpy's Bayesian networks and pyAgrum's Markov networks.
+    FirstFastest,
+    /// pyAgrum's Bayesian networks: the child, then the parents from first to last.
+    FirstParentFastest,
+}
+
+impl TableOrder {
+    /// Every order, under the name that users give it.
+    pub const NAMED: [(&str, Self); 3] = [
+        ("last-fastest", Self::LastFastest),
+        ("first-fastest", Self::FirstFastest),
+        ("first-parent-fastest", Self::FirstParentFastest),
+    ];
+
+    /// Reorders each scope so that its table, which is in this order, runs last variable fastest.
+    pub(super) fn rearrange(self, model: &mut Model) {
+        for factor in &mut model.factors {
+            let reversed = match self {
+                Self::LastFastest => 0,
+                Self::FirstFastest => factor.scope.len(),
+                Self::FirstParentFastest => factor.scope.len().saturating_sub(1),
+            };
+            factor.scope[..reversed].reverse();
+        }
+    }
+}
+
+/// Refuses a model, read as the specification says, that shows signs of another order.
+pub(super) fn check(model: &Model, bayesian: bool, commented_scopes: usize) -> Result<(), String> {
+    let factors = || model.factors.iter();
+    let child_states = |factor: &Factor| factor.scope.last().map_or(1, |&var| model.domains[var]);
+    let rows_sum_to_one = |factor: &Factor| {
+        factor.costs.chunks(child_states(factor)).all(|row| sums_to_one(row.iter()))
+    };
+    let columns_sum_to_one = |factor: &Factor| {
+        let rows = factor.costs.len() / child_states(factor);
+        (0..rows).all(|row| sums_to_one(factor.costs[row..].iter().step_by(rows)))
+    };
+    if bayesian
+        && factors().all(columns_sum_to_one)
+        && let Some(index) = factors().position(|factor| !rows_sum_to_one(factor))
+    {
+        return Err(format!(
+            "the table order is in doubt: the rows of factor {index} sum to one only if the first \
+             variable changes fastest, as pgmpy writes them. Pass --table-order first-fastest to \
+             read it so, or --table-order last-fastest to follow the UAI specification"
+        ));
+    }
+
+    let order_matters = |scope: &[VarId]| scope.len() > if bayesian { 2 } else { 1 };
+    if commented_scopes == model.factors.len()
+        && factors().any(|factor| order_matters(&factor.scope))
+    {
+        let order = if bayesian { "first-parent-fastest" } else { "first-fastest" };
+        return Err(format!(
+            "the table order is in doubt: a comment follows every scope, as in files from pyAgrum, \
+             whose tables do not follow the UAI specification. Pass --table-order {order} if \
+             pyAgrum wrote it, and --table-order last-fastest if not"
+        ));
+    }
+    Ok(())
+}
+
+fn sums_to_one<'a>(costs: impl Iterator<Item = &'a Cost>) -> bool {
+    (costs.map(|cost| (-cost).exp()).sum::<f64>() - 1.0).abs() <= ROW_TOLERANCE
+}
