@@ -38,8 +38,9 @@ pub fn read_model_with(path: &Path, options: ReadOptions) -> Result<Model, ReadE
     let Reader { mut model, commented_scopes, .. } = reader;
     match options.table_order {
         Some(order) => order.rearrange(&mut model),
-        None => table_order::check(&model, bayesian, commented_scopes)
+        None if bayesian => table_order::check(&model, commented_scopes)
             .map_err(|cause| ReadError::in_file(path, cause))?,
+        None => {}
     }
     Ok(model)
 }

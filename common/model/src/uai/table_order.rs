@@ -1,7 +1,7 @@
 //! Some libraries write tables in another order than the specification gives. Such a file parses
 //! cleanly and means something else, so it is refused unless the user names the order.
 
-use crate::{Cost, Factor, Model, VarId};
+use crate::{Cost, Factor, Model};
 
 /// How far from one a row of rounded probabilities may sum.
 const ROW_TOLERANCE: f64 = 1e-3;
@@ -11,7 +11,7 @@ const ROW_TOLERANCE: f64 = 1e-3;
 pub enum TableOrder {
     /// The specification's order.
     LastFastest,
-    /// pgmpy's Bayesian networks and pyAgrum's Markov networks.
+    /// pgmpy's Bayesian networks.
     FirstFastest,
     /// pyAgrum's Bayesian networks: the child, then the parents from first to last.
     FirstParentFastest,
@@ -38,8 +38,8 @@ impl TableOrder {
     }
 }
 
-/// Refuses a model, read as the specification says, that shows signs of another order.
-pub(super) fn check(model: &Model, bayesian: bool, commented_scopes: usize) -> Result<(), String> {
+/// Refuses a Bayesian network, read as the specification says, that shows signs of another order.
+pub(super) fn check(model: &Model, commented_scopes: usize) -> Result<(), String> {
     let factors = || model.factors.iter();
     let child_states = |factor: &Factor| factor.scope.last().map_or(1, |&var| model.domains[var]);
     let rows_sum_to_one = |factor: &Factor| {
@@ -49,8 +49,7 @@ pub(super) fn check(model: &Model, bayesian: bool, commented_scopes: usize) -> R
         let rows = factor.costs.len() / child_states(factor);
         (0..rows).all(|row| sums_to_one(factor.costs[row..].iter().step_by(rows)))
     };
-    if bayesian
-        && factors().all(columns_sum_to_one)
+    if factors().all(columns_sum_to_one)
         && let Some(index) = factors().position(|factor| !rows_sum_to_one(factor))
     {
         return Err(format!(
@@ -60,16 +59,11 @@ pub(super) fn check(model: &Model, bayesian: bool, commented_scopes: usize) -> R
         ));
     }
 
-    let order_matters = |scope: &[VarId]| scope.len() > if bayesian { 2 } else { 1 };
-    if commented_scopes == model.factors.len()
-        && factors().any(|factor| order_matters(&factor.scope))
-    {
-        let order = if bayesian { "first-parent-fastest" } else { "first-fastest" };
-        return Err(format!(
-            "the table order is in doubt: a comment follows every scope, as in files from pyAgrum, \
-             whose tables do not follow the UAI specification. Pass --table-order {order} if \
-             pyAgrum wrote it, and --table-order last-fastest if not"
-        ));
+    if commented_scopes == model.factors.len() && factors().any(|factor| factor.scope.len() > 2) {
+        let cause = "the table order is in doubt: a comment follows every scope, as in files from \
+            pyAgrum, whose tables do not follow the UAI specification. Pass --table-order \
+            first-parent-fastest if pyAgrum wrote it, and --table-order last-fastest if not";
+        return Err(cause.into());
     }
     Ok(())
 }
