@@ -1,0 +1,45 @@
+"""Whether an answer is right."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+from .model import Model
+from .runs import Run
+
+# `solved` allows 1e-6 between the bounds, and recorded values are rounded to six decimals.
+TOLERANCE = 2e-6
+# Peers round their costs, so their optima may fall short of the true one by this much.
+PEER_TOLERANCE = 1e-4
+
+
+def faults(answer: dict[str, Any], model: Model, peers: list[Run]) -> Iterator[str]:
+    """Every way in which aogrid's JSON result contradicts the model, itself or a peer."""
+    status, assignment = answer["status"], answer["assignment"]
+    value = -math.inf if assignment is None else model.log10(assignment)
+    claimed, lower = (_or(answer[key], -math.inf) for key in ("log10", "lower_log10"))
+    upper = -math.inf if status == "infeasible" else _or(answer["upper_log10"], math.inf)
+
+    if assignment is not None and value == -math.inf:
+        yield "the assignment is malformed, impossible or against the evidence"
+    if not math.isclose(claimed, value, rel_tol=0, abs_tol=TOLERANCE):
+        yield f"log10 is {claimed}, but the assignment scores {value}"
+    if lower > value + TOLERANCE or value > upper + TOLERANCE:
+        yield f"the value {value} does not fit the bounds {lower} and {upper}"
+    if status == "solved" and not upper - value <= TOLERANCE:
+        yield f"solved, but the value is {value} and the upper bound {upper}"
+    for peer in peers:
+        if _or(peer.log10, -math.inf) > upper + TOLERANCE:
+            yield f"{status} with upper bound {upper}, but {peer.solver} reached {peer.log10}"
+        if refutes(value, peer):
+            yield f"the value {value} is above what {peer.solver} proved possible"
+
+
+def refutes(value: float, peer: Run) -> bool:
+    """Whether an assignment of this value shows a peer's proof or bound to be wrong."""
+    bound = _or(peer.log10, -math.inf) if peer.proved else _or(peer.upper_log10, math.inf)
+    return value > bound + PEER_TOLERANCE
+
+
+def _or(value: float | None, default: float) -> float:
+    return default if value is None else value

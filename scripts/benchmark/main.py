@@ -1,0 +1,101 @@
+"""Runs the chosen instances one at a time, and reports on them."""
+
+import json
+import sys
+import tempfile
+from argparse import Namespace
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from . import checks, environment, instances, report
+from .instances import Instance
+from .model import Model
+from .options import parse_options
+from .plot import save_plot
+from .runs import Result, Run
+from .solvers import SolverError, run_aogrid, run_toulbar2
+from .toulbar2 import CONFIGURATIONS
+
+
+def main() -> int:
+    options = parse_options()
+    wanted = {"pytoulbar2": options.live, "matplotlib": options.plot}
+    environment.require([package for package, needed in wanted.items() if needed])
+    options.binary = (options.binary or environment.release_binary()).resolve()
+    chosen = choose(options)
+
+    print(report.HEADER)
+    results = []
+    try:
+        for instance in chosen:
+            with tempfile.TemporaryDirectory(prefix="aogrid-bench-") as folder:
+                results.append(measure(instance, Path(folder), options))
+            print(report.row(results[-1]), flush=True)
+    except KeyboardInterrupt:
+        print(f"\ninterrupted after {len(results)} of {len(chosen)} instances")
+    if results:
+        print(f"\n{report.summary(results)}")
+        if options.save:
+            options.save.write_text(json.dumps([asdict(each) for each in results], indent=1) + "\n")
+        if options.plot:
+            save_plot(options.plot, results, options.time_limit)
+    return int(len(results) < len(chosen) or any(result.faults for result in results))
+
+
+def choose(options: Namespace) -> list[Instance]:
+    """The instances that have one of the names or are in one of the families; all by default."""
+    if options.generated:
+        known = instances.generated(options.binary)
+    else:
+        known = instances.from_corpus(options.corpus, options.task)
+    for asked, choices in [
+        (options.family, {instance.family for instance in known}),
+        (options.name, {instance.name for instance in known}),
+    ]:
+        if unknown := set(asked) - choices:
+            sys.exit(f"error: no {', '.join(sorted(unknown))} among {', '.join(sorted(choices))}")
+    chosen = [each for each in known if each.family in options.family or each.name in options.name]
+    return chosen or known
+
+
+def measure(instance: Instance, folder: Path, options: Namespace) -> Result:
+    text = instance.text()
+    model = Model.parse(text, instance.evidence)
+    if options.shuffle is not None:
+        model = model.shuffled(options.shuffle)
+        text = model.text()
+    path = folder / f"{instance.name}.uai"
+    model.save(path, text)
+
+    command = [options.binary, "solve", path, "--json", "--task", options.task]
+    command += ["--time-limit", options.time_limit, "--threads", options.threads]
+    command += ["--memory", options.memory, *options.extra]
+    failed = Run("aogrid", False, options.time_limit, None)
+    result = Result(instance.name, instance.family, failed, "failed", {}, instance.recorded)
+    try:
+        runs = run_aogrid(list(map(str, command)), options.time_limit, options.repeat)
+    except SolverError as error:
+        return replace(result, faults=[str(error)])
+    seconds, answer = runs[0]
+    result.status, result.stats = answer["status"], answer["stats"]
+    proved = result.status != "stopped"
+    result.ours = Run("aogrid", proved, seconds, answer["log10"], answer["upper_log10"])
+
+    if options.live:
+        result.against_live = options.generated or options.shuffle is not None
+        configurations = options.toulbar2 or configurations_for(result)
+        live = run_toulbar2(path, model, configurations, options.time_limit, options.repeat)
+        if answer["assignment"] and checks.refutes(model.log10(answer["assignment"]), live):
+            print(f"toulbar2's proof on {instance.name} is wrong", file=sys.stderr)
+            live = replace(live, proved=False)
+        result.live = live
+    faults = (fault for _, each in runs for fault in checks.faults(each, model, result.peers))
+    result.faults = list(dict.fromkeys(faults))
+    return result
+
+
+def configurations_for(result: Result) -> list[str]:
+    if result.against_live:
+        return list(CONFIGURATIONS)
+    recorded = {run.flags for run in result.recorded if run.solver == "toulbar2"}
+    return [name for name, flags in CONFIGURATIONS.items() if flags in recorded] or ["default"]
