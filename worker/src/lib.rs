@@ -1,5 +1,7 @@
 //! Runs subproblems on a pool of threads, for a master in this process or across the network.
 
+mod pool;
 mod resources;
 
+pub use pool::Pool;
 pub use resources::{Resources, peak_memory_bytes};

@@ -1,5 +1,20 @@
 //! What runs when: the strategy, epochs, and the work that a worker is leased.
 
+mod epoch;
+mod heuristic;
 mod job;
+mod memory;
+mod protocol;
+mod strategy;
+mod structure;
+mod task;
+mod workspace;
 
-pub use job::{Algorithm, FrontierPolicy, Job, Options};
+pub use epoch::{Epoch, EpochId};
+pub use heuristic::central_space;
+pub use job::{Algorithm, FrontierPolicy, Job, Options, cutoff_below};
+pub use protocol::{Instruction, JobId, Lease, LeaseId, News, Outcome, Report, Usage, Work};
+pub use strategy::{Activity, Assignment, Strategy};
+pub use structure::{Structure, structure};
+pub use task::{Signals, Task};
+pub use workspace::{Site, Workspace};

@@ -1,0 +1,205 @@
+//! A dry run of mini-bucket elimination on scopes alone, which tells its work and memory.
+
+use std::cmp::Reverse;
+use std::ops::Range;
+
+use aogrid_model::VarId;
+
+use crate::kernel::ticks_for;
+use crate::table::unite;
+use crate::{Meter, Network, Ticks, table_size};
+
+/// Messages are indexed with 32 bits.
+const LARGEST_JOINT: usize = u32::MAX as usize;
+
+/// How large a mini-bucket may grow. A larger table gets one to itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Cap {
+    pub entries: usize,
+    pub variables: usize,
+}
+
+impl Cap {
+    pub const NONE: Self = Self { entries: usize::MAX, variables: usize::MAX };
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Source {
+    Unary(VarId),
+    Table(usize),
+    /// The message of this mini-bucket.
+    Message(usize),
+}
+
+pub struct MiniBucket {
+    /// The bucket's variable, and then the scope of the message.
+    pub scope: Vec<VarId>,
+    pub inputs: Vec<Source>,
+    /// The size of the joint table.
+    pub entries: usize,
+}
+
+pub struct Partition {
+    /// In elimination order.
+    pub minis: Vec<MiniBucket>,
+    first_mini: Vec<usize>,
+    /// The entries of all messages.
+    pub stored: usize,
+    /// The entries that passes over the join graph need besides.
+    pub shift_entries: usize,
+    /// The work of one forward pass.
+    pub ticks: f64,
+}
+
+/// The size of the union of two sorted scopes, given that of the first: entries and variables.
+fn grown(scope: &[VarId], entries: usize, other: &[VarId], domains: &[usize]) -> (usize, usize) {
+    let (mut size, mut at) = ((entries, scope.len()), 0);
+    for &var in other {
+        while scope.get(at).is_some_and(|&own| own < var) {
+            at += 1;
+        }
+        if scope.get(at) != Some(&var) {
+            size = (size.0.saturating_mul(domains[var]), size.1 + 1);
+        }
+    }
+    size
+}
+
+impl Partition {
+    /// Splits each bucket: largest tables first, each to the mini-bucket that it enlarges least.
+    pub fn new(network: &Network, cap: Cap, meter: &mut Meter) -> Self {
+        let domains = &network.domains;
+        let most_entries = cap.entries.min(LARGEST_JOINT);
+        let mut buckets = vec![Vec::new(); network.variables()];
+        for (id, table) in network.tables.iter().enumerate() {
+            buckets[table.scope[0]].push((table.costs.len(), Source::Table(id)));
+        }
+        let mut plan = Self {
+            minis: Vec::new(),
+            first_mini: vec![0],
+            stored: 0,
+            shift_entries: 0,
+            ticks: 0.0,
+        };
+        let mut union = Vec::new();
+        for var in 0..network.variables() {
+            let mut bucket = std::mem::take(&mut buckets[var]);
+            bucket.sort_by_key(|&(entries, _)| Reverse(entries));
+            let mut minis: Vec<MiniBucket> = Vec::new();
+            for (entries, source) in bucket {
+                let scope = plan.scope(network, source);
+                meter.spend(60 + (minis.len() * (4 + 2 * scope.len())) as Ticks);
+                let fits = minis.iter().enumerate().filter_map(|(place, mini)| {
+                    let (size, variables) = grown(&mini.scope, mini.entries, scope, domains);
+                    let fits = size <= most_entries && variables <= cap.variables;
+                    (fits || variables == mini.scope.len()).then_some((
+                        size / mini.entries,
+                        place,
+                        size,
+                    ))
+                });
+                match fits.min() {
+                    Some((_, place, size)) => {
+                        let mini = &mut minis[place];
+                        unite(&mini.scope, scope, &mut union);
+                        mini.scope.clone_from(&union);
+                        mini.entries = size;
+                        mini.inputs.push(source);
+                    }
+                    None => minis.push(MiniBucket {
+                        scope: scope.to_vec(),
+                        inputs: vec![source],
+                        entries,
+                    }),
+                }
+            }
+            if minis.is_empty() {
+                minis.push(MiniBucket {
+                    scope: vec![var],
+                    inputs: Vec::new(),
+                    entries: domains[var],
+                });
+            }
+            minis[0].inputs.push(Source::Unary(var));
+
+            let passes = if minis.len() > 1 { 2.0 } else { 1.0 };
+            if minis.len() > 1 {
+                plan.shift_entries += minis.len() * table_size(&shared_scope(&minis), domains);
+            }
+            for mini in minis {
+                let message = mini.entries / domains[var];
+                if let Some(&next) = mini.scope.get(1) {
+                    buckets[next].push((message, Source::Message(plan.minis.len())));
+                }
+                plan.stored += message;
+                // Fresh memory costs about as much as the arithmetic.
+                plan.ticks +=
+                    passes * ticks_for(mini.entries as f64, mini.inputs.len()) + message as f64;
+                plan.minis.push(mini);
+            }
+            plan.first_mini.push(plan.minis.len());
+        }
+        plan
+    }
+
+    /// The partition with the largest cap, up to `cap`, that `accept` takes, or else the smallest.
+    /// `log2_guess` is where the search for it starts.
+    pub fn largest(
+        network: &Network,
+        cap: Cap,
+        log2_guess: u32,
+        accept: impl Fn(&Self) -> bool,
+        meter: &mut Meter,
+    ) -> Self {
+        let top = cap.entries.min(LARGEST_JOINT).ilog2() + 1;
+        let mut with = |log2: u32| {
+            Self::new(network, Cap { entries: cap.entries.min(1 << log2), ..cap }, meter)
+        };
+        let mut log2 = log2_guess.min(top);
+        let mut best = with(log2);
+        if accept(&best) {
+            while log2 < top && !best.is_exact() {
+                log2 += 1;
+                match with(log2) {
+                    larger if accept(&larger) => best = larger,
+                    _ => break,
+                }
+            }
+        } else {
+            while log2 > 0 && !accept(&best) {
+                log2 -= 1;
+                best = with(log2);
+            }
+        }
+        best
+    }
+
+    /// The mini-buckets of a variable.
+    pub fn bucket(&self, var: VarId) -> Range<usize> {
+        self.first_mini[var]..self.first_mini[var + 1]
+    }
+
+    /// Whether no bucket is split, which makes this exact bucket elimination.
+    pub fn is_exact(&self) -> bool {
+        self.minis.len() + 1 == self.first_mini.len()
+    }
+
+    /// The most variables in a mini-bucket.
+    pub fn i_bound(&self) -> usize {
+        self.minis.iter().map(|mini| mini.scope.len()).max().unwrap_or(0)
+    }
+
+    pub fn scope<'a>(&'a self, network: &'a Network, source: Source) -> &'a [VarId] {
+        match source {
+            Source::Unary(var) => &self.minis[self.first_mini[var]].scope[..1],
+            Source::Table(id) => &network.tables[id].scope,
+            Source::Message(id) => &self.minis[id].scope[1..],
+        }
+    }
+}
+
+/// The variables that all mini-buckets of a bucket have.
+pub(super) fn shared_scope(minis: &[MiniBucket]) -> Vec<VarId> {
+    let in_all = |var: &&VarId| minis[1..].iter().all(|mini| mini.scope.contains(var));
+    minis[0].scope.iter().filter(in_all).copied().collect()
+}

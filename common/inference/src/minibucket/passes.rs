@@ -1,0 +1,176 @@
+//! Message passing over the mini-buckets.
+//!
+//! The forward pass matches moments and eliminates. The backward pass hands each mini-bucket's
+//! beliefs down to those that sent to it, so that the next forward pass matches on what the whole
+//! join graph knows. Both only shift costs, so the bound never falls: this is JGLP in the schedule
+//! of TRW-S. A backward message takes the place of the forward one, and needs no memory of its own.
+
+use aogrid_model::{Cost, VarId};
+
+use super::partition::shared_scope;
+use super::{Partition, Places, Source};
+use crate::kernel::{Kernel, Minimise};
+use crate::{Meter, Network, Table, Ticks, View, least, table_size};
+
+pub struct Passes<'a, 'k, 'm> {
+    tables: Tables<'a>,
+    /// Whether a split bucket lies at or below each mini-bucket, so that beliefs matter to it.
+    inexact: Vec<bool>,
+    keep_shifts: bool,
+    kernel: &'a mut Kernel<'k>,
+    meter: &'a mut Meter<'m>,
+}
+
+struct Tables<'a> {
+    network: &'a Network,
+    partition: &'a Partition,
+    places: &'a Places,
+    /// What matching has moved into each mini-bucket. Those of one bucket sum to zero.
+    shifts: Vec<Option<Table>>,
+}
+
+impl Tables<'_> {
+    fn view<'v>(&'v self, source: Source, costs: &'v [Cost]) -> View<'v> {
+        View {
+            scope: self.partition.scope(self.network, source),
+            costs: &costs[self.places.of(source)],
+        }
+    }
+
+    /// The tables that add up to a mini-bucket, with or without its backward message.
+    fn parts<'v>(&'v self, id: usize, costs: &'v [Cost], backward: bool) -> Vec<View<'v>> {
+        let mini = &self.partition.minis[id];
+        let own = (backward && mini.scope.len() > 1).then_some(Source::Message(id));
+        let sources = mini.inputs.iter().copied().chain(own);
+        sources
+            .map(|source| self.view(source, costs))
+            .chain(self.shifts[id].as_ref().map(Table::view))
+            .collect()
+    }
+}
+
+impl<'a, 'k, 'm> Passes<'a, 'k, 'm> {
+    pub fn new(
+        network: &'a Network,
+        partition: &'a Partition,
+        places: &'a Places,
+        keep_shifts: bool,
+        kernel: &'a mut Kernel<'k>,
+        meter: &'a mut Meter<'m>,
+    ) -> Self {
+        let mut inexact = Vec::with_capacity(partition.minis.len());
+        for mini in &partition.minis {
+            let from_inexact =
+                |source: &Source| matches!(*source, Source::Message(id) if inexact[id]);
+            inexact.push(
+                partition.bucket(mini.scope[0]).len() > 1 || mini.inputs.iter().any(from_inexact),
+            );
+        }
+        let tables = Tables { network, partition, places, shifts: vec![None; inexact.len()] };
+        Self { tables, inexact, keep_shifts, kernel, meter }
+    }
+
+    /// Returns the bound, or `None` if stopped.
+    pub fn forward(&mut self, costs: &mut [Cost], after_backward: bool) -> Option<Cost> {
+        let Tables { network, partition, places, .. } = self.tables;
+        let mut bound = network.constant;
+        for var in 0..network.variables() {
+            let bucket = partition.bucket(var);
+            if bucket.len() > 1 {
+                self.match_moments(var, costs, after_backward);
+            }
+            for id in bucket {
+                let place = places.of(Source::Message(id));
+                let (earlier, later) = costs.split_at_mut(place.start);
+                let (scope, message) = (&partition.minis[id].scope[1..], &mut later[..place.len()]);
+                if !after_backward || self.inexact[id] {
+                    let parts = self.tables.parts(id, earlier, false);
+                    self.meter.spend(self.kernel.eliminate(
+                        Minimise,
+                        &network.domains,
+                        &parts,
+                        scope,
+                        message,
+                    ));
+                }
+                if scope.is_empty() {
+                    bound += message[0];
+                }
+                if !self.keep_shifts {
+                    self.tables.shifts[id] = None;
+                }
+            }
+            if self.meter.stopped() {
+                return None;
+            }
+        }
+        Some(bound)
+    }
+
+    fn belief(&mut self, id: usize, scope: &[VarId], costs: &[Cost], backward: bool) -> Vec<Cost> {
+        let domains = &self.tables.network.domains;
+        let mut belief = vec![0.0; table_size(scope, domains)];
+        let parts = self.tables.parts(id, costs, backward);
+        self.meter.spend(self.kernel.eliminate(Minimise, domains, &parts, scope, &mut belief));
+        self.meter.spend(belief.len() as Ticks);
+        belief
+    }
+
+    /// Shifts costs until the mini-buckets of `var` agree on the variables that they share.
+    fn match_moments(&mut self, var: VarId, costs: &[Cost], backward: bool) {
+        let bucket = self.tables.partition.bucket(var);
+        let scope = shared_scope(&self.tables.partition.minis[bucket.clone()]);
+        let beliefs: Vec<_> =
+            bucket.clone().map(|id| self.belief(id, &scope, costs, backward)).collect();
+        let mut mean = vec![0.0; beliefs[0].len()];
+        let share = 1.0 / beliefs.len() as Cost;
+        for belief in &beliefs {
+            mean.iter_mut().zip(belief).for_each(|(mean, cost)| *mean += share * cost);
+        }
+        for (id, mut shift) in bucket.zip(beliefs) {
+            for (cost, &mean) in shift.iter_mut().zip(&mean) {
+                *cost = if mean == Cost::INFINITY { mean } else { mean - *cost };
+            }
+            if let Some(earlier) = &self.tables.shifts[id] {
+                shift.iter_mut().zip(&earlier.costs).for_each(|(cost, earlier)| *cost += earlier);
+            }
+            self.tables.shifts[id] = Some(Table { scope: scope.clone(), costs: shift });
+        }
+    }
+
+    /// Replaces each inexact message by what its sender gets back: an equal share of the
+    /// receiver's belief, less the message itself. `None` if stopped.
+    pub fn backward(&mut self, costs: &mut [Cost]) -> Option<()> {
+        let Tables { partition, places, .. } = self.tables;
+        for (id, mini) in partition.minis.iter().enumerate().rev() {
+            let senders = mini.inputs.iter().filter_map(|source| match *source {
+                Source::Message(sender) if self.inexact[sender] => Some(sender),
+                _ => None,
+            });
+            let senders: Vec<_> = senders.collect();
+            let belief_for =
+                |&sender: &usize| self.belief(id, &partition.minis[sender].scope[1..], costs, true);
+            let beliefs: Vec<_> = senders.iter().map(belief_for).collect();
+            let keeps = usize::from(
+                crate::knob("JG_KEEP", 0.0) > 0.0 && partition.bucket(mini.scope[0]).len() > 1,
+            );
+            let share = 1.0 / (senders.len() + keeps) as Cost;
+            for (sender, belief) in senders.into_iter().zip(beliefs) {
+                let floor = least(&belief);
+                for (cost, belief) in
+                    costs[places.of(Source::Message(sender))].iter_mut().zip(belief)
+                {
+                    *cost = if belief == Cost::INFINITY {
+                        belief
+                    } else {
+                        share * (belief - floor) - *cost
+                    };
+                }
+            }
+            if self.meter.stopped() {
+                return None;
+            }
+        }
+        Some(())
+    }
+}

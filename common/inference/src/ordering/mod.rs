@@ -1,0 +1,84 @@
+//! Elimination orderings and the pseudo trees that they induce.
+
+mod min_fill;
+mod pseudo_tree;
+mod refine;
+
+pub use pseudo_tree::PseudoTree;
+
+use aogrid_model::VarId;
+use fastrand::Rng;
+
+use crate::{Meter, Network, Ticks};
+use min_fill::MinFill;
+
+/// What the first try may spend whatever the allowance: a poor ordering costs far more.
+const FIRST_TRY_TICKS: Ticks = 40_000_000;
+
+/// The primal graph: two variables are neighbours if a table has both.
+#[derive(Clone)]
+pub struct Graph {
+    domains: Vec<usize>,
+    neighbours: Vec<Vec<u32>>,
+}
+
+impl Graph {
+    pub fn of(network: &Network) -> Self {
+        Self::from_cliques(network.domains.clone(), network.tables.iter().map(|t| &t.scope[..]))
+    }
+
+    fn from_cliques<'a>(domains: Vec<usize>, cliques: impl Iterator<Item = &'a [VarId]>) -> Self {
+        let mut neighbours = vec![Vec::new(); domains.len()];
+        for clique in cliques {
+            for &var in clique {
+                neighbours[var].extend(clique.iter().map(|&other| other as u32));
+            }
+        }
+        let mut seen_by = vec![usize::MAX; domains.len()];
+        for (var, list) in neighbours.iter_mut().enumerate() {
+            seen_by[var] = var;
+            list.retain(|&other| std::mem::replace(&mut seen_by[other as usize], var) != var);
+        }
+        Self { domains, neighbours }
+    }
+
+    pub fn neighbours(&self, var: VarId) -> impl Iterator<Item = VarId> + '_ {
+        self.neighbours[var].iter().map(|&other| other as VarId)
+    }
+}
+
+/// Searches for an ordering with small tables until the allowance is spent, or until eliminating
+/// along the best one would be less work than the search so far. It is at least as good as `known`.
+pub fn search(
+    graph: &Graph,
+    known: Option<PseudoTree>,
+    rng: &mut Rng,
+    meter: &mut Meter,
+) -> PseudoTree {
+    let start = meter.spent();
+    let restarts_until = start + meter.left() / 3;
+    let worth_more = |best: &PseudoTree, meter: &Meter| {
+        !meter.exhausted() && best.log2_entries().exp2() > 4.0 * (meter.spent() - start + 1) as f64
+    };
+    let variables = graph.domains.len();
+    let mut min_fill = MinFill::new(graph, variables, meter);
+    let mut best = known.unwrap_or_else(|| {
+        let allowance = meter.left().max(FIRST_TRY_TICKS);
+        let order = meter.within(allowance, |meter| min_fill.complete_order(rng, meter));
+        PseudoTree::new(graph, &order, meter)
+    });
+    while meter.spent() < restarts_until && worth_more(&best, meter) {
+        if let Some(order) = min_fill.order_within(best.log2_entries(), rng, meter) {
+            let tree = PseudoTree::new(graph, &order, meter);
+            if tree.is_better_than(&best) {
+                best = tree;
+            }
+        }
+    }
+    while best.has_all_contexts() && worth_more(&best, meter) {
+        if let Some(order) = refine::reorder_region(graph, &best, rng, meter) {
+            best = PseudoTree::new(graph, &order, meter);
+        }
+    }
+    best
+}

@@ -1,0 +1,49 @@
+//! Reductions: each makes a network smaller and keeps its least cost.
+//!
+//! All of them are valid for MAP. Evidence, zeros and merging keep every solution, so they are
+//! valid for sums too; elimination, dead-end elimination and deletion by cost are not.
+
+mod dead_ends;
+mod eliminate;
+mod graph;
+mod trail;
+mod zeros;
+
+pub use dead_ends::delete_dead_ends;
+pub use trail::Trail;
+
+use crate::{Meter, Network};
+use graph::FactorGraph;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rules {
+    /// Remove impossible states, and variables that have one state left.
+    Zeros,
+    /// Also merge and separate tables, and eliminate cheap and determined variables.
+    Structure,
+}
+
+/// Applies `rules` to a fixed point. The variables left keep their order.
+/// An infeasible network becomes an infinite constant.
+pub fn simplify(network: Network, rules: Rules, trail: &mut Trail, meter: &mut Meter) -> Network {
+    meter.spend(network.pass_ticks());
+    let mut graph = FactorGraph::new(network, rules, trail);
+    while graph.constant.is_finite() {
+        if let Some(var) = graph.changed_unary.pop() {
+            graph.remove_impossible_states(var);
+        } else if let Some(id) = graph.changed_tables.pop() {
+            graph.propagate_zeros(id);
+            if rules == Rules::Structure {
+                graph.separate(id);
+            }
+        } else if let Some(var) = graph.changed_neighbours.pop() {
+            if rules == Rules::Structure && !graph.eliminate_if_cheap(var) {
+                graph.substitute_if_determined(var);
+            }
+        } else {
+            break;
+        }
+    }
+    meter.spend(graph.ticks);
+    graph.finish()
+}

@@ -1,0 +1,139 @@
+//! A fixed-size table of what is known about subproblems, shared by threads without locks.
+//!
+//! Keys are whole packed contexts, so an entry is never mistaken for another. Each slot has a
+//! version that is odd during a write; a reader that sees it change reports a miss.
+
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicU64, fence};
+
+use aogrid_model::{Cost, State};
+
+pub(crate) type Key = [u64; 2];
+
+#[derive(Clone, Copy)]
+pub(crate) struct Entry {
+    /// The subproblem's least excess if `best` is set, and otherwise a lower bound on it.
+    pub excess: Cost,
+    /// The state of its variable in an optimal solution.
+    pub best: Option<State>,
+}
+
+// A slot's header holds, from the low end: the state plus one, the effort, and the version.
+const EFFORT_SHIFT: u32 = 32;
+const EFFORT_MASK: u64 = 0x7f << EFFORT_SHIFT;
+const WRITING: u64 = 1 << 39;
+
+#[derive(Default)]
+struct Slot {
+    header: AtomicU64,
+    key: [AtomicU64; 2],
+    excess: AtomicU64,
+}
+
+impl Slot {
+    #[inline(always)]
+    fn key(&self) -> Key {
+        [self.key[0].load(Relaxed), self.key[1].load(Relaxed)]
+    }
+
+    #[inline(always)]
+    fn holds(&self, key: Key) -> bool {
+        let own = self.key();
+        (own[0] ^ key[0]) | (own[1] ^ key[1]) == 0
+    }
+
+    #[inline(always)]
+    fn read(&self, key: Key) -> Option<Entry> {
+        let header = self.header.load(Acquire);
+        if !self.holds(key) {
+            return None;
+        }
+        let excess = Cost::from_bits(self.excess.load(Relaxed));
+        fence(Acquire);
+        let whole = header != 0 && header & WRITING == 0 && self.header.load(Relaxed) == header;
+        whole.then(|| Entry { excess, best: (header as State).checked_sub(1) })
+    }
+
+    #[inline(always)]
+    fn effort(&self) -> u64 {
+        self.header.load(Relaxed) & EFFORT_MASK
+    }
+
+    /// Gives way if another thread is writing here.
+    #[inline(always)]
+    fn write(&self, key: Key, entry: Entry, effort: u64) {
+        let header = self.header.fetch_or(WRITING, Acquire);
+        if header & WRITING != 0 {
+            return;
+        }
+        fence(Release);
+        self.key[0].store(key[0], Relaxed);
+        self.key[1].store(key[1], Relaxed);
+        self.excess.store(entry.excess.to_bits(), Relaxed);
+        let version = (header & !(WRITING - 1)).wrapping_add(2 * WRITING);
+        self.header
+            .store(version | effort | entry.best.map_or(0, |state| u64::from(state) + 1), Release);
+    }
+}
+
+/// One cache line.
+#[derive(Default)]
+#[repr(align(64))]
+struct Pair([Slot; 2]);
+
+#[derive(Default)]
+pub struct Cache {
+    pairs: Vec<Pair>,
+}
+
+impl Cache {
+    /// A cache of at most this size. One too small for an entry holds nothing.
+    pub fn with_bytes(bytes: u64) -> Self {
+        Self { pairs: (0..bytes as usize / size_of::<Pair>()).map(|_| Pair::default()).collect() }
+    }
+
+    pub fn bytes(&self) -> u64 {
+        size_of_val(&self.pairs[..]) as u64
+    }
+
+    /// Changes the size, and keeps the entries that fit.
+    pub fn resize(&mut self, bytes: u64) {
+        let old = std::mem::replace(self, Self::with_bytes(bytes));
+        for slot in old.pairs.iter().flat_map(|pair| &pair.0) {
+            if let Some(entry) = slot.read(slot.key()) {
+                self.put(slot.key(), entry, 1 << ((slot.effort() >> EFFORT_SHIFT) - 1));
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn pair(&self, key: Key) -> Option<&[Slot; 2]> {
+        let wide =
+            u128::from(key[0] ^ 0x243f_6a88_85a3_08d3) * u128::from(key[1] ^ 0x9e37_79b9_7f4a_7c15);
+        let hash = ((wide >> 64) as u64 ^ wide as u64).wrapping_mul(0xd6e8_feb8_6659_fd93);
+        let place = (u128::from(hash) * self.pairs.len() as u128) >> 64;
+        self.pairs.get(place as usize).map(|pair| &pair.0)
+    }
+
+    #[inline(always)]
+    pub(crate) fn get(&self, key: Key) -> Option<Entry> {
+        let [first, second] = self.pair(key)?;
+        first.read(key).or_else(|| second.read(key))
+    }
+
+    /// Stores what `nodes` expansions found, in place of the neighbour that was cheaper to find.
+    #[inline(always)]
+    pub(crate) fn put(&self, key: Key, entry: Entry, nodes: u64) {
+        let Some(pair) = self.pair(key) else { return };
+        let effort = u64::from(nodes.max(1).ilog2() + 1) << EFFORT_SHIFT;
+        for slot in pair {
+            if let Some(known) = slot.read(key) {
+                if known.best.is_none() && (entry.best.is_some() || entry.excess > known.excess) {
+                    slot.write(key, entry, effort.max(slot.effort()));
+                }
+                return;
+            }
+        }
+        pair[usize::from(pair[1].effort() < pair[0].effort())].write(key, entry, effort);
+    }
+}

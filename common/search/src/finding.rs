@@ -1,0 +1,24 @@
+//! What searches tell each other about the AND/OR graph. It holds under any heuristic.
+
+use aogrid_model::{Cost, State, VarId};
+use serde::{Deserialize, Serialize};
+
+/// An OR node of the context-minimal graph: the subproblem below a variable, given its context.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct NodeId {
+    pub var: VarId,
+    /// The states of [`crate::Ordered::context`].
+    pub context: Vec<State>,
+}
+
+/// Facts about one node. They can be applied twice, or in any order, without harm.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Finding {
+    pub node: NodeId,
+    /// No solution of the subproblem costs less.
+    pub lower: Cost,
+    /// States for [`crate::Ordered::subtree`].
+    pub solution: Option<Vec<State>>,
+    /// If the node is handed back expanded, a lower bound under each state of its variable.
+    pub branches: Vec<Cost>,
+}

@@ -1,0 +1,141 @@
+//! Large-neighbourhood search: free a connected set of variables, and solve it exactly.
+//! The set grows while that gains nothing, and shrinks when it is too hard.
+
+use std::sync::Arc;
+
+use aogrid_inference::kernel::Kernel;
+use aogrid_inference::minibucket::{Cap, MiniBuckets, Partition};
+use aogrid_inference::ordering::{self, Graph};
+use aogrid_inference::reduce::{Rules, Trail, simplify};
+use aogrid_inference::{Meter, Network, Ticks};
+use aogrid_model::{Cost, State, VarId};
+use fastrand::Rng;
+
+use crate::aobb::Aobb;
+use crate::{Cache, Ordered, Space};
+
+const SMALLEST: f64 = 12.0;
+/// Less than this is rounding, not a gain.
+const GAIN: Cost = 1e-8;
+
+pub struct Neighbourhoods<'a> {
+    network: &'a Network,
+    incidence: Vec<Vec<usize>>,
+    size: f64,
+    pub nodes: u64,
+}
+
+impl<'a> Neighbourhoods<'a> {
+    pub fn new(network: &'a Network) -> Self {
+        Self { network, incidence: network.incidence(), size: 2.0 * SMALLEST, nodes: 0 }
+    }
+
+    /// Solves one neighbourhood within about `ticks`. Returns whether `assignment` improved.
+    pub fn step(
+        &mut self,
+        assignment: &mut [State],
+        ticks: Ticks,
+        rng: &mut Rng,
+        meter: &mut Meter,
+    ) -> bool {
+        let start = meter.spent();
+        let free = self.choose(assignment, rng);
+        let mut tables: Vec<_> = free.iter().flat_map(|&var| &self.incidence[var]).collect();
+        tables.sort_unstable();
+        tables.dedup();
+        meter.spend((60 * tables.len() + assignment.len()) as Ticks);
+        let part = self.network.conditioned(
+            &free,
+            tables.into_iter().map(|&id| &self.network.tables[id]),
+            assignment,
+        );
+        let cost = part.cost(&free.iter().map(|&var| assignment[var]).collect::<Vec<_>>());
+
+        // Ties are accepted too, so that the search drifts across plateaus.
+        let (finished, solution) = self.solve(part, cost + GAIN, ticks, rng, meter);
+        let improved = solution.as_ref().is_some_and(|(found, _)| *found < cost - GAIN);
+        if let Some((_, states)) = solution {
+            free.iter().zip(states).for_each(|(&var, state)| assignment[var] = state);
+        }
+        if !finished {
+            self.size *= 0.8;
+        } else if !improved {
+            self.size *= if meter.spent() - start < ticks / 4 { 1.25 } else { 1.03 };
+        }
+        self.size = self.size.min(self.network.variables() as f64).max(SMALLEST);
+        improved
+    }
+
+    /// A roughly round set of variables, around a violated table if there is one.
+    fn choose(&self, assignment: &[State], rng: &mut Rng) -> Vec<VarId> {
+        let Network { domains, tables, .. } = self.network;
+        let size = (self.size as usize).min(domains.len());
+        let is_violated =
+            |&id: &usize| tables[id].view().cost(domains, assignment) == Cost::INFINITY;
+        let first = rng.usize(..domains.len());
+        let mut nearby = (first..domains.len()).chain(0..first).take(4 * size);
+        let centre =
+            nearby.find(|&var| self.incidence[var].iter().any(is_violated)).unwrap_or(first);
+
+        let mut seen = vec![false; domains.len()];
+        seen[centre] = true;
+        let (mut queue, mut taken) = (vec![centre], 0);
+        // How far from breadth-first the growth may stray.
+        let raggedness = rng.f64();
+        while taken < size {
+            if taken == queue.len() {
+                let mut all = (first..domains.len()).chain(0..first);
+                let other = all.find(|&var| !seen[var]).expect("fewer are taken than exist");
+                seen[other] = true;
+                queue.push(other);
+            }
+            let window = 1 + (raggedness * (queue.len() - taken - 1) as f64) as usize;
+            queue.swap(taken, taken + rng.usize(..window));
+            let known = queue.len();
+            for &id in &self.incidence[queue[taken]] {
+                queue.extend(
+                    tables[id]
+                        .scope
+                        .iter()
+                        .filter(|&&var| !std::mem::replace(&mut seen[var], true)),
+                );
+            }
+            rng.shuffle(&mut queue[known..]);
+            taken += 1;
+        }
+        queue.truncate(size);
+        queue
+    }
+
+    /// Whether the search finished, and the best that it found below `cutoff`.
+    fn solve(
+        &mut self,
+        part: Network,
+        cutoff: Cost,
+        ticks: Ticks,
+        rng: &mut Rng,
+        meter: &mut Meter,
+    ) -> (bool, Option<(Cost, Vec<State>)>) {
+        let mut trail = Trail::default();
+        let part = simplify(part, Rules::Structure, &mut trail, meter);
+        let tree = meter.within(0, |meter| ordering::search(&Graph::of(&part), None, rng, meter));
+        let ordered = Arc::new(Ordered::new(&part, &tree, &mut trail, meter));
+        let network = &ordered.network;
+        let guess = (ticks / (4 * network.variables() as Ticks + 1)).max(1).ilog2();
+        let affordable = |partition: &Partition| partition.ticks <= ticks as f64 / 3.0;
+        let partition = Partition::largest(network, Cap::NONE, guess, affordable, meter);
+        let Some(buckets) =
+            MiniBuckets::new(network, partition, 0, cutoff, &mut Kernel::default(), meter)
+        else {
+            return (false, None);
+        };
+        let space = Space::new(ordered.clone(), buckets, meter);
+        let cache = Cache::with_bytes(if space.partition().is_exact() { 0 } else { ticks / 32 });
+        let mut search = Aobb::new(&space, &cache, &ordered.root(), cutoff, true);
+        search.run(ticks / 2, meter);
+        self.nodes += search.nodes;
+        let solution =
+            search.solution(meter).map(|states| (network.cost(&states), trail.lift(states)));
+        (search.is_finished(), solution.filter(|(cost, _)| *cost < cutoff))
+    }
+}

@@ -1,0 +1,321 @@
+//! The search space: each node's children, costs and cache key under a mini-bucket heuristic.
+//!
+//! Searches work in *excess*, the cost of a subproblem beyond its heuristic value. Choosing a state
+//! adds an excess of zero or more, which needs only the tables of that variable's bucket, and every
+//! unexplored subproblem starts at zero. Where no bucket below is split, it stays zero, so such
+//! subtrees are never searched.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use aogrid_inference::minibucket::{MiniBuckets, Partition, Source};
+use aogrid_inference::{Meter, Ticks, View, argmin, least};
+use aogrid_model::{Cost, State, VarId};
+
+use crate::cache::Key;
+use crate::{Finding, Ordered};
+
+/// A node's key and table indices are all linear in its context, so they are computed side by
+/// side, one per SIMD lane.
+const LANES: usize = 8;
+const KEY_LANES: usize = 4;
+
+#[derive(Clone, Copy, Default)]
+#[repr(align(32))]
+pub(crate) struct Lanes([u32; LANES]);
+
+pub(crate) struct Node {
+    pub parent: VarId,
+    pub domain: usize,
+    /// Where its states start in a list of all states.
+    pub first_state: usize,
+    /// Its part of [`Space::open_children`].
+    children: Range<usize>,
+    /// Its part of [`Space::chunks`].
+    chunks: Range<usize>,
+    /// Its part of [`Space::starts`]: the tables of its bucket, then the messages that it sends.
+    starts: Range<usize>,
+    tables: usize,
+    unary: usize,
+    /// Zero if the context fits no key.
+    key_lanes: usize,
+    /// Whether some other path can reach the same context.
+    pub merges: bool,
+    /// Whether the heuristic is exact for the whole subtree.
+    pub exact: bool,
+    pub ticks: Ticks,
+}
+
+pub struct Space {
+    pub ordered: Arc<Ordered>,
+    buckets: MiniBuckets,
+    pub(crate) nodes: Vec<Node>,
+    open_children: Vec<VarId>,
+    /// For each group of lanes, its part of `row_vars` and `rows`.
+    chunks: Vec<Range<usize>>,
+    row_vars: Vec<u32>,
+    /// What one more of the row's variable adds to each lane.
+    rows: Vec<Lanes>,
+    /// Where each table starts among the costs of `buckets`.
+    starts: Vec<usize>,
+    widest_node: usize,
+}
+
+/// A lane's weight for one variable.
+type Term = (usize, VarId, u32);
+
+impl Space {
+    pub fn new(ordered: Arc<Ordered>, buckets: MiniBuckets, meter: &mut Meter) -> Self {
+        let mut space = Self {
+            ordered: ordered.clone(),
+            buckets,
+            nodes: Vec::new(),
+            open_children: Vec::new(),
+            chunks: Vec::new(),
+            row_vars: Vec::new(),
+            rows: Vec::new(),
+            starts: Vec::new(),
+            widest_node: 1,
+        };
+        let mut terms = Vec::new();
+        let mut row_of = vec![usize::MAX; ordered.network.variables()];
+        for var in 0..=ordered.network.variables() {
+            space.add_node(&ordered, var, &mut terms, &mut row_of);
+            meter.spend(100 + 8 * terms.len() as Ticks);
+        }
+        space
+    }
+
+    /// About how much memory a space on this partition takes, at its peak while being built.
+    pub fn bytes_for(ordered: &Ordered, partition: &Partition) -> u64 {
+        let largest = partition.minis.iter().map(|mini| mini.entries).max().unwrap_or(0);
+        let passing = if partition.is_exact() { 0 } else { 2 * largest };
+        let rows: usize = partition.minis.iter().map(|mini| 16 + 4 * mini.scope.len()).sum();
+        let costs = ordered.network.entries() + partition.stored + passing;
+        (costs * size_of::<Cost>() + rows * size_of::<Lanes>()) as u64
+    }
+
+    fn add_node(
+        &mut self,
+        ordered: &Ordered,
+        var: VarId,
+        terms: &mut Vec<Term>,
+        row_of: &mut [usize],
+    ) {
+        let (network, tree, partition) =
+            (&ordered.network, ordered.tree(), &self.buckets.partition);
+        let is_root = var == tree.root();
+        let bucket = if is_root { 0..0 } else { partition.bucket(var) };
+        let first_child = self.open_children.len();
+        self.open_children.extend(tree.children(var).iter().filter(|&&c| !self.nodes[c].exact));
+        let exact = bucket.len() <= 1 && self.open_children.len() == first_child;
+
+        terms.clear();
+        let key_lanes = if exact { 0 } else { key_terms(ordered, var, terms) };
+        let inputs = partition.minis[bucket.clone()].iter().flat_map(|mini| &mini.inputs).copied();
+        let inputs = inputs.filter(|source| !matches!(source, Source::Unary(_)));
+        let tables = inputs.clone().count();
+        // A bucket that is whole sends its own minimum, which needs no look-up.
+        let sent = bucket.clone().filter(|_| bucket.len() > 1).map(Source::Message);
+        let first_start = self.starts.len();
+        for (lane, source) in (key_lanes..).zip(inputs.chain(sent)) {
+            self.starts.push(self.buckets.place(source).start);
+            let mut stride = 1;
+            for &other in partition.scope(network, source) {
+                if other != var {
+                    terms.push((lane, other, stride as u32));
+                }
+                stride *= network.domains[other];
+            }
+        }
+
+        let (first_chunk, first_row) = (self.chunks.len(), self.rows.len());
+        let lookups = self.starts.len() - first_start;
+        let mut terms = terms.iter().peekable();
+        for chunk in 0..(key_lanes + lookups).div_ceil(LANES) {
+            let first = self.rows.len();
+            while let Some(&(lane, other, weight)) = terms.next_if(|term| term.0 / LANES == chunk) {
+                if !(first..self.rows.len()).contains(&row_of[other]) {
+                    row_of[other] = self.rows.len();
+                    self.rows.push(Lanes::default());
+                    self.row_vars.push(other as u32);
+                }
+                self.rows[row_of[other]].0[lane % LANES] = weight;
+            }
+            self.chunks.push(first..self.rows.len());
+        }
+        self.widest_node = self.widest_node.max(self.chunks.len() - first_chunk);
+
+        let domain = ordered.domain(var);
+        let context_len = |var| tree.context(var).map_or(0, <[_]>::len);
+        self.nodes.push(Node {
+            parent: tree.parent(var),
+            domain,
+            first_state: self.nodes.last().map_or(0, |last| last.first_state + last.domain),
+            children: first_child..self.open_children.len(),
+            chunks: first_chunk..self.chunks.len(),
+            starts: first_start..self.starts.len(),
+            tables,
+            unary: if is_root { 0 } else { self.buckets.place(Source::Unary(var)).start },
+            key_lanes,
+            merges: context_len(var) <= context_len(tree.parent(var)),
+            exact,
+            ticks: (40 + (self.rows.len() - first_row) / 2 + lookups * (3 + domain / 4) + domain)
+                as Ticks,
+        });
+    }
+
+    pub fn partition(&self) -> &Partition {
+        &self.buckets.partition
+    }
+
+    /// The heuristic value of the root.
+    pub fn bound(&self) -> Cost {
+        self.buckets.bound()
+    }
+
+    /// Whether the heuristic is exact at and below `var`.
+    pub fn is_exact(&self, var: VarId) -> bool {
+        self.nodes[var].exact
+    }
+
+    /// The heuristic value of the node at `var`: the messages that leave its subtree.
+    /// This is slow, and turns costs into excess only at the edge of a search.
+    pub(crate) fn heuristic(&self, var: VarId, assignment: &[State]) -> Cost {
+        let (network, partition) = (&self.ordered.network, self.partition());
+        if var == network.variables() {
+            return self.bound();
+        }
+        let sent =
+            partition.bucket(self.ordered.subtree(var).start).start..partition.bucket(var).end;
+        let message = |id| {
+            let costs = &self.buckets.costs()[self.buckets.place(Source::Message(id))];
+            View { scope: &partition.minis[id].scope[1..], costs }
+        };
+        let leaving =
+            sent.map(message).filter(|view| view.scope.first().is_none_or(|&to| to > var));
+        leaving.map(|view| view.cost(&network.domains, assignment)).sum()
+    }
+
+    /// What the heuristic alone says about a node: a bound, and a solution where it is exact.
+    pub fn finding(&self, var: VarId, assignment: &[State]) -> Finding {
+        let lower = self.heuristic(var, assignment);
+        let solution = (self.is_exact(var) && lower.is_finite()).then(|| {
+            let mut assignment = assignment.to_vec();
+            self.assign_greedily(var, &mut assignment);
+            assignment[self.ordered.subtree(var)].to_vec()
+        });
+        Finding { node: self.ordered.node(var, assignment), lower, solution, branches: Vec::new() }
+    }
+
+    /// The children that need search, the smallest first.
+    #[inline(always)]
+    pub(crate) fn open_children(&self, var: VarId) -> &[VarId] {
+        &self.open_children[self.nodes[var].children.clone()]
+    }
+
+    pub(crate) fn states(&self) -> usize {
+        self.ordered.network.states() + 1
+    }
+
+    pub(crate) fn scratch(&self) -> Vec<Lanes> {
+        vec![Lanes::default(); self.widest_node]
+    }
+
+    /// Finds where the node at `var` lies in its tables, and returns its key if it has one.
+    #[inline(always)]
+    pub(crate) fn locate(
+        &self,
+        var: VarId,
+        assignment: &[State],
+        indices: &mut [Lanes],
+    ) -> Option<Key> {
+        let node = &self.nodes[var];
+        for (chunk, index) in self.chunks[node.chunks.clone()].iter().zip(&mut *indices) {
+            let mut sum = [0u32; LANES];
+            for (&other, row) in self.row_vars[chunk.clone()].iter().zip(&self.rows[chunk.clone()])
+            {
+                let state = assignment[other as usize];
+                sum = std::array::from_fn(|lane| {
+                    sum[lane].wrapping_add(row.0[lane].wrapping_mul(state))
+                });
+            }
+            *index = Lanes(sum);
+        }
+        let word =
+            |lane: usize| if lane < node.key_lanes { u64::from(indices[0].0[lane]) } else { 0 };
+        (node.key_lanes > 0)
+            .then(|| [(word(0) + var as u64) | word(1) << 32, word(2) | word(3) << 32])
+    }
+
+    /// Writes the excess that each state of a located node adds. Its heuristic value is finite.
+    #[inline(always)]
+    pub(crate) fn excesses(&self, var: VarId, indices: &[Lanes], out: &mut [Cost]) {
+        let node = &self.nodes[var];
+        match node.domain {
+            1 if node.parent == var => out[0] = 0.0,
+            2 => out[..2].copy_from_slice(&self.small_excesses::<2>(node, indices)),
+            3 => out[..3].copy_from_slice(&self.small_excesses::<3>(node, indices)),
+            4 => out[..4].copy_from_slice(&self.small_excesses::<4>(node, indices)),
+            domain => self.sum_bucket(node, indices, &mut out[..domain]),
+        }
+    }
+
+    #[inline(always)]
+    fn small_excesses<const N: usize>(&self, node: &Node, indices: &[Lanes]) -> [Cost; N] {
+        let mut sums = [0.0; N];
+        self.sum_bucket(node, indices, &mut sums);
+        sums
+    }
+
+    #[inline(always)]
+    fn sum_bucket(&self, node: &Node, indices: &[Lanes], out: &mut [Cost]) {
+        let (costs, domain) = (self.buckets.costs(), out.len());
+        let index = |lane: usize| indices[lane / LANES].0[lane % LANES] as usize;
+        let (tables, messages) = self.starts[node.starts.clone()].split_at(node.tables);
+        out.copy_from_slice(&costs[node.unary..][..domain]);
+        for (lane, start) in (node.key_lanes..).zip(tables) {
+            let row = &costs[start + index(lane)..][..domain];
+            out.iter_mut().zip(row).for_each(|(sum, cost)| *sum += cost);
+        }
+        let mut sent = if messages.is_empty() { least(out) } else { 0.0 };
+        for (lane, start) in (node.key_lanes + node.tables..).zip(messages) {
+            sent += costs[start + index(lane)];
+        }
+        if sent == Cost::INFINITY {
+            return out.fill(Cost::INFINITY);
+        }
+        out.iter_mut().for_each(|sum| *sum -= sent);
+    }
+
+    /// Gives every variable of a subtree the state that the heuristic prefers.
+    pub(crate) fn assign_greedily(&self, top: VarId, assignment: &mut [State]) {
+        let (mut indices, mut excesses) = (self.scratch(), Vec::new());
+        for var in self.ordered.subtree(top).rev() {
+            excesses.resize(self.nodes[var].domain, 0.0);
+            self.locate(var, assignment, &mut indices);
+            self.excesses(var, &indices, &mut excesses);
+            assignment[var] = argmin(&excesses) as State;
+        }
+    }
+}
+
+/// Packs the context of `var` exactly, in mixed radix, with room for `var` itself in the first
+/// lane. Returns the number of lanes, or zero if it does not fit.
+fn key_terms(ordered: &Ordered, var: VarId, terms: &mut Vec<Term>) -> usize {
+    let Some(context) = ordered.tree().context(var) else { return 0 };
+    let (mut lane, mut weight) = (0, ordered.network.variables() as u64 + 1);
+    for &other in context {
+        let domain = ordered.domain(other) as u64;
+        if weight * domain > u64::from(u32::MAX) {
+            (lane, weight) = (lane + 1, 1);
+        }
+        terms.push((lane, other, weight as u32));
+        weight *= domain;
+    }
+    if lane >= KEY_LANES {
+        terms.clear();
+        return 0;
+    }
+    lane + 1
+}

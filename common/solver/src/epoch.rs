@@ -1,0 +1,59 @@
+//! An epoch: a reduced model with its cost shifting and its pseudo tree.
+//!
+//! Subproblems, findings and cache entries belong to one epoch. Only assignments of the original
+//! model and global bounds pass between them. An epoch may lack assignments that cost as much as
+//! the incumbent, so its bounds hold only up to the cutoff.
+
+use std::fmt;
+use std::sync::Arc;
+
+use aogrid_inference::reduce::Trail;
+use aogrid_model::State;
+use aogrid_search::Ordered;
+use serde::{Deserialize, Serialize};
+
+/// The id of the lease that planned it.
+pub type EpochId = crate::LeaseId;
+
+#[derive(Serialize, Deserialize)]
+pub struct Epoch {
+    pub id: EpochId,
+    pub ordered: Arc<Ordered>,
+    pub(crate) lineage: Lineage,
+    /// The work of exact elimination, by which epochs are compared.
+    pub log2_entries: f64,
+    pub width: usize,
+    pub height: usize,
+}
+
+/// The reductions from the original model, one trail per epoch.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Lineage(pub Vec<Arc<Trail>>);
+
+impl Lineage {
+    pub fn lift(&self, assignment: Vec<State>) -> Vec<State> {
+        self.0.iter().rev().fold(assignment, |assignment, trail| trail.lift(assignment))
+    }
+
+    pub fn project(&self, assignment: &[State]) -> Vec<Option<State>> {
+        let known = assignment.iter().copied().map(Some).collect();
+        self.0.iter().fold(known, |assignment, trail| trail.project(assignment))
+    }
+}
+
+impl Epoch {
+    /// The assignment of the original model that one of this epoch stands for.
+    pub fn lift(&self, assignment: Vec<State>) -> Vec<State> {
+        self.lineage.lift(assignment)
+    }
+}
+
+impl fmt::Debug for Epoch {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let network = &self.ordered.network;
+        let (variables, states) = (network.variables(), network.states());
+        let Self { id, width, height, log2_entries, .. } = self;
+        write!(f, "epoch {id}: {variables} variables, {states} states, ")?;
+        write!(f, "width {width}, height {height}, 2^{log2_entries:.1} entries")
+    }
+}

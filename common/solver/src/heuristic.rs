@@ -1,0 +1,174 @@
+//! Sizing and building the heuristic and the cache that a worker's threads share.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use aogrid_inference::kernel::Kernel;
+use aogrid_inference::minibucket::{Cap, MiniBuckets, Partition};
+use aogrid_inference::{Meter, Ticks, knob};
+use aogrid_model::Cost;
+use aogrid_search::{Cache, Space};
+
+use crate::memory::Claim;
+use crate::{Algorithm, Epoch, EpochId, Options, Site, Usage};
+
+/// The work of the heuristic with which a master searches its frontier.
+const CENTRAL_TICKS: f64 = 2e6;
+/// Exact elimination ends the job, so it may take this many times the work on offer.
+const EXACT_BONUS: f64 = 3.0;
+/// A round of cost shifting takes about this many times the work of the first pass.
+const TIGHTENING_COST: f64 = 1.8;
+const MOST_TIGHTENINGS: usize = 100;
+/// The part of the memory that is kept for the cache. Growing it briefly needs as much again.
+const CACHE_SHARE: u64 = 8;
+
+pub struct Heuristic {
+    pub epoch: EpochId,
+    /// The most work that has been on offer for it.
+    pub effort: Ticks,
+    /// Whether memory or the i-bound, and not work, keeps it from being stronger.
+    pub at_limit: bool,
+    pub space: Space,
+    pub cache: Cache,
+    tightenings: usize,
+    claim: Claim,
+}
+
+/// What a heuristic is built for, and with.
+pub struct Request<'a> {
+    pub epoch: &'a Epoch,
+    pub effort: Ticks,
+    pub cutoff: Cost,
+    pub options: &'a Options,
+    pub site: &'a Site,
+    /// The job's share of the memory for heuristics.
+    pub memory: u64,
+}
+
+fn log2_cap_for(ticks: f64, epoch: &Epoch) -> u32 {
+    (ticks / (epoch.ordered.network.variables() + 1) as f64).log2().max(1.0) as u32
+}
+
+/// A small space for the master's own search.
+pub fn central_space(epoch: &Epoch, options: &Options) -> Option<Space> {
+    let (network, mut meter) = (&epoch.ordered.network, Meter::of(0));
+    let cap = Cap { variables: options.i_bound.unwrap_or(usize::MAX), ..Cap::NONE };
+    let ticks = CENTRAL_TICKS + 20.0 * network.pass_ticks() as f64;
+    let guess = log2_cap_for(ticks, epoch);
+    let partition = Partition::largest(network, cap, guess, |plan| plan.ticks <= ticks, &mut meter);
+    let buckets = MiniBuckets::new(
+        network,
+        partition,
+        0,
+        Cost::INFINITY,
+        &mut Kernel::default(),
+        &mut meter,
+    )?;
+    Some(Space::new(epoch.ordered.clone(), buckets, &mut meter))
+}
+
+impl Request<'_> {
+    fn bytes_for(&self, partition: &Partition) -> u64 {
+        let shifts = if self.options.reduces() { 12 * partition.shift_entries as u64 } else { 0 };
+        Space::bytes_for(&self.epoch.ordered, partition) + shifts
+    }
+
+    /// The strongest partition within the work and `memory`, how many rounds of cost shifting it
+    /// can then afford, and whether more work would be in vain.
+    fn choose(&self, memory: u64, meter: &mut Meter) -> (Partition, usize, bool) {
+        let (network, effort) = (&self.epoch.ordered.network, self.effort as f64);
+        let tightens = self.options.reduces();
+        let fits = |partition: &Partition| self.bytes_for(partition) <= memory;
+        let passes = if tightens { 1.0 + TIGHTENING_COST * knob("JG", 2.0) } else { 1.0 };
+        let work = if self.options.i_bound.is_some() { f64::INFINITY } else { effort / passes };
+        let cap = Cap { variables: self.options.i_bound.unwrap_or(usize::MAX), ..Cap::NONE };
+
+        if self.options.i_bound.is_some() || self.epoch.log2_entries.exp2() <= EXACT_BONUS * effort
+        {
+            let whole = Partition::new(network, cap, meter);
+            if fits(&whole) && (self.options.i_bound.is_some() || whole.is_exact()) {
+                return self.with_tightenings(whole, true);
+            }
+        }
+        let guess = log2_cap_for(work.min(memory as f64 / 2.0), self.epoch);
+        let partition =
+            Partition::largest(network, cap, guess, |plan| plan.ticks <= work && fits(plan), meter);
+        let at_limit = partition.ticks * 4.0 < work && self.bytes_for(&partition) * 4 > memory;
+        self.with_tightenings(partition, at_limit)
+    }
+
+    fn with_tightenings(&self, partition: Partition, at_limit: bool) -> (Partition, usize, bool) {
+        let affordable = (self.effort as f64 / partition.ticks - 1.0) / TIGHTENING_COST;
+        let tightenings =
+            if self.options.reduces() && knob("JG", 2.0) > 0.0 { affordable as usize } else { 0 };
+        (partition, tightenings.min(MOST_TIGHTENINGS), at_limit)
+    }
+
+    /// About one slot for every few nodes of a round's search.
+    fn cache_bytes(&self, spare: u64) -> u64 {
+        let searches = !matches!(self.options.algorithm, Algorithm::Lds | Algorithm::Elimination);
+        let wanted = if searches {
+            self.effort / knob("CACHE", 8.0) as u64 * self.site.threads as u64
+        } else {
+            0
+        };
+        wanted.min(spare / 2).min(self.options.cache_bytes.unwrap_or(u64::MAX))
+    }
+
+    /// Builds the heuristic, or keeps `old` with a larger cache if it is about as strong.
+    /// `None` if the meter is stopped, or if even the smallest one does not fit.
+    pub fn build(
+        &self,
+        old: Option<Heuristic>,
+        usage: &mut Usage,
+        meter: &mut Meter,
+    ) -> Option<Heuristic> {
+        let old = old.filter(|old| old.epoch == self.epoch.id);
+        let old = old.map(|old| (old.space, old.cache, old.tightenings, drop(old.claim)));
+        let mut claim = self.site.ledger.claim(self.memory);
+        let memory = claim.bytes();
+        let (partition, tightenings, at_limit) =
+            self.choose(memory - 2 * (memory / CACHE_SHARE), meter);
+        let bytes = self.bytes_for(&partition);
+        let spare = memory.checked_sub(bytes)?;
+        let cache_bytes = if partition.is_exact() { 0 } else { self.cache_bytes(spare) };
+        claim.shrink_to(bytes + 2 * cache_bytes);
+
+        let as_strong = |(space, _, done, ()): &(Space, Cache, usize, ())| {
+            space.partition().stored == partition.stored && tightenings <= 3 * done
+        };
+        let (space, cache, tightenings) = match old.filter(as_strong) {
+            Some((space, mut cache, done, ())) => {
+                if cache_bytes > cache.bytes() * 3 / 2 {
+                    cache.resize(cache_bytes);
+                }
+                (space, cache, done)
+            }
+            None => {
+                let (started, mut kernel) = (Instant::now(), Kernel::on(&self.site.kernel_threads));
+                usage.i_bound = partition.i_bound();
+                let ordered = Arc::clone(&self.epoch.ordered);
+                let buckets = MiniBuckets::new(
+                    &ordered.network,
+                    partition,
+                    tightenings,
+                    self.cutoff,
+                    &mut kernel,
+                    meter,
+                )?;
+                usage.table_entries += kernel.entries;
+                usage.build_seconds += started.elapsed().as_secs_f64();
+                (Space::new(ordered, buckets, meter), Cache::with_bytes(cache_bytes), tightenings)
+            }
+        };
+        Some(Heuristic {
+            epoch: self.epoch.id,
+            effort: self.effort,
+            at_limit,
+            space,
+            cache,
+            tightenings,
+            claim,
+        })
+    }
+}

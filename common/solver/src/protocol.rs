@@ -1,0 +1,112 @@
+//! What a master and its workers say to each other, in one process or across the network.
+
+use std::sync::Arc;
+
+use aogrid_inference::Ticks;
+use aogrid_model::{Cost, State};
+use aogrid_search::{Finding, NodeId};
+use serde::{Deserialize, Serialize};
+
+use crate::{Epoch, EpochId, Job};
+
+pub type JobId = u64;
+/// Never used twice, so it is also the generation of the work that it covers: a report from a
+/// lease that has been replaced matches nothing.
+pub type LeaseId = u64;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Instruction {
+    Load(JobId, Arc<Job>),
+    /// Forget the job, and stop its leases.
+    Unload(JobId),
+    AddEpoch(JobId, Arc<Epoch>),
+    RetireEpoch(JobId, EpochId),
+    Run(Lease),
+    /// Only solutions below this budget matter now.
+    Tighten(LeaseId, Cost),
+    /// End early, and hand back the open nodes.
+    Split(LeaseId),
+    /// End early: the result no longer matters.
+    Cancel(LeaseId),
+}
+
+/// Work for one thread. It always ends with one [`News::Finished`].
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Lease {
+    pub id: LeaseId,
+    pub job: JobId,
+    /// Absent only for the first plan.
+    pub epoch: Option<EpochId>,
+    pub work: Work,
+    /// How much to do, apart from building the heuristic.
+    pub allowance: Ticks,
+    /// Only assignments of the whole model below this matter.
+    pub cutoff: Cost,
+    pub seed: u64,
+}
+
+/// The kinds of work. A `heuristic` is the work that building one may take.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Work {
+    /// Make a new epoch by ordering again, after reducing with every rule or with zeros only.
+    Plan { reduce: bool },
+    /// Improve on an assignment of the original model by annealing.
+    Anneal { start: Option<Arc<Vec<State>>> },
+    /// The same, by large-neighbourhood search.
+    Neighbourhoods { start: Option<Arc<Vec<State>>> },
+    /// Build the heuristic, and follow it by limited discrepancy search.
+    Probe { heuristic: Ticks },
+    /// Solve a conditioned subproblem. If it `hands_back`, it splits when its allowance ends.
+    Node { heuristic: Ticks, node: NodeId, budget: Cost, hands_back: bool },
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Report {
+    pub lease: LeaseId,
+    /// Since the last report.
+    pub usage: Usage,
+    pub news: News,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum News {
+    /// An assignment of the original model.
+    Solution(Vec<State>),
+    /// No assignment that is below the cutoff costs less than this.
+    Bound(Cost),
+    /// What is known so far about the leased node.
+    Progress(Finding),
+    Finished(Outcome),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Outcome {
+    /// Whatever was found has been reported.
+    Done,
+    Planned(Arc<Epoch>),
+    /// `at_limit`: more work would not buy a stronger heuristic.
+    Probed {
+        at_limit: bool,
+    },
+    /// The node's optimum, or proof that nothing is within its budget.
+    Closed(Finding),
+    /// What is finished, and the open nodes that cover the rest. Parents come first.
+    Open(Vec<Finding>),
+    OutOfMemory,
+    Failed(String),
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Usage {
+    /// Against the allowance.
+    pub ticks: Ticks,
+    pub nodes: u64,
+    /// The time that the nodes took.
+    pub search_seconds: f64,
+    pub table_entries: u64,
+    pub build_seconds: f64,
+    /// Of a heuristic that was built, or zero.
+    pub i_bound: usize,
+    /// Of the worker's process, or zero.
+    pub peak_memory_bytes: u64,
+}

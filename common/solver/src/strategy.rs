@@ -1,0 +1,210 @@
+//! Doubling rounds: what a job does next, and for how long.
+//!
+//! No fixed heuristic or preprocessing time suits both a 5 ms and a 5 hour problem. So each round
+//! gives comparable work to a better incumbent, a better epoch, a stronger heuristic and search,
+//! and the next round gives several times more. An activity that gains nothing gets a smaller share.
+
+use std::collections::VecDeque;
+
+use aogrid_inference::{Ticks, knob};
+
+use crate::{Algorithm, FrontierPolicy, Job};
+
+/// Each returns an epoch, so more would cost more in traffic than they gain in orderings.
+pub(crate) const MOST_PLANNERS: usize = 4;
+/// A round takes another core for each this much effort. Easy models never leave one thread.
+const EFFORT_PER_CORE: f64 = 1.5e6;
+/// The first round under an explicit frontier, long enough for every worker to take part.
+const EXPLICIT_FRONTIER_EFFORT: f64 = 2e7;
+/// From this effort on, a search keeps its progress in the frontier even on one core.
+const LONG_ROUND_EFFORT: f64 = 4e9;
+const LARGEST_EFFORT: f64 = 1e15;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Activity {
+    Anneal,
+    Neighbourhoods,
+    Plan { reduce: bool },
+    Probe,
+}
+
+/// One lease's worth of an activity.
+#[derive(Clone, Copy, Debug)]
+pub struct Assignment {
+    pub activity: Activity,
+    pub allowance: Ticks,
+}
+
+/// An activity's part of each round.
+struct Share {
+    full: f64,
+    now: f64,
+    gained: bool,
+}
+
+impl Share {
+    fn new(full: f64) -> Self {
+        Self { full, now: full, gained: true }
+    }
+
+    fn for_next_round(&mut self, least: f64) -> f64 {
+        let gained = std::mem::take(&mut self.gained);
+        self.now =
+            if gained { self.full } else { (self.now * knob("DECAY", 0.5)).max(self.full * least) };
+        self.now
+    }
+}
+
+pub struct Strategy {
+    algorithm: Algorithm,
+    reduces: bool,
+    explicit_frontier: bool,
+    rounds: u32,
+    /// The unit of this round's work, per core.
+    effort: f64,
+    cores: usize,
+    /// What comes before the search in this round.
+    pub preparation: VecDeque<Assignment>,
+    /// The search that this round has yet to lease.
+    search_left: f64,
+    anneal: Share,
+    neighbourhoods: Share,
+    plan: Share,
+    /// The gap between the bounds when the round began.
+    gap: f64,
+}
+
+impl Strategy {
+    pub fn new(job: &Job) -> Self {
+        let searches = !matches!(job.options.algorithm, Algorithm::Lds | Algorithm::Elimination);
+        let explicit_frontier = searches && job.options.frontier != FrontierPolicy::OnDemand;
+        let effort = knob("E0", 4e5);
+        Self {
+            algorithm: job.options.algorithm,
+            reduces: job.options.reduces(),
+            explicit_frontier,
+            rounds: 0,
+            effort: if explicit_frontier { effort.max(EXPLICIT_FRONTIER_EFFORT) } else { effort },
+            cores: 1,
+            preparation: VecDeque::new(),
+            search_left: 0.0,
+            anneal: Share::new(knob("ANNEAL", 0.2)),
+            neighbourhoods: Share::new(knob("LNS", 0.3)),
+            plan: Share::new(knob("PLAN", 0.6)),
+            gap: f64::INFINITY,
+        }
+    }
+
+    pub fn rounds(&self) -> u32 {
+        self.rounds
+    }
+
+    /// How many cores this round keeps busy.
+    pub fn cores(&self) -> usize {
+        self.cores
+    }
+
+    /// Workers may join and leave in the middle of a round.
+    pub fn set_available_cores(&mut self, available: usize) {
+        let useful = if self.explicit_frontier {
+            available
+        } else {
+            (self.effort / EFFORT_PER_CORE) as usize
+        };
+        let cores = useful.min(available).max(1);
+        self.search_left *= cores as f64 / self.cores as f64;
+        self.cores = cores;
+    }
+
+    /// Starts the next round. `pass_ticks` is the work of one pass over the latest epoch.
+    pub fn begin_round(&mut self, available_cores: usize, gap: f64, pass_ticks: Ticks) {
+        let first = self.rounds == 0;
+        if !first {
+            self.effort = (self.effort * knob("GROWTH", 3.0))
+                .max(knob("MINPASS", 20.0) * pass_ticks as f64)
+                .min(LARGEST_EFFORT);
+        }
+        self.rounds += 1;
+        self.set_available_cores(available_cores);
+        // While the gap hardly closes, a proof is far off and the answer is what counts.
+        let stuck = gap >= knob("STUCK", 0.75) * std::mem::replace(&mut self.gap, gap);
+        let least = if stuck { knob("STUCK_LEAST", 0.5) } else { 1.0 / 16.0 };
+
+        if !first && self.algorithm == Algorithm::Auto {
+            let shares =
+                [self.anneal.for_next_round(least), self.neighbourhoods.for_next_round(least)];
+            self.prepare(Activity::Anneal, shares[0], self.cores);
+            self.prepare(Activity::Neighbourhoods, shares[1], self.cores);
+        }
+        // Reducing could leave an explicit frontier nothing to split.
+        let reduce = self.reduces && !(first && self.explicit_frontier);
+        let share = self.plan.for_next_round(1.0 / 8.0);
+        self.prepare(
+            Activity::Plan { reduce },
+            share,
+            if first { 1 } else { self.cores.min(MOST_PLANNERS) },
+        );
+        self.search_left =
+            if self.searches() { self.search_per_core() * self.cores as f64 } else { 0.0 };
+    }
+
+    fn prepare(&mut self, activity: Activity, share: f64, copies: usize) {
+        let assignment = Assignment { activity, allowance: (share * self.effort) as Ticks };
+        self.preparation.extend(std::iter::repeat_n(assignment, copies));
+    }
+
+    fn searches(&self) -> bool {
+        !matches!(self.algorithm, Algorithm::Lds | Algorithm::Elimination)
+    }
+
+    fn search_per_core(&self) -> f64 {
+        self.effort * knob("SEARCH", 0.7)
+    }
+
+    /// Notes that an activity has improved the incumbent or the epoch.
+    pub fn credit(&mut self, activity: Activity) {
+        match activity {
+            Activity::Anneal => self.anneal.gained = true,
+            Activity::Neighbourhoods => self.neighbourhoods.gained = true,
+            Activity::Plan { .. } => self.plan.gained = true,
+            Activity::Probe => {}
+        }
+    }
+
+    /// The work that this round's heuristic may take.
+    pub fn heuristic(&self) -> Ticks {
+        self.effort as Ticks
+    }
+
+    /// What each worker does first with the round's heuristic, if anything.
+    /// It could end a small job before an explicit frontier is used.
+    pub fn probe(&self) -> Option<Assignment> {
+        let share = if self.algorithm == Algorithm::Lds { 1.0 } else { knob("PROBE", 0.05) };
+        let assignment =
+            Assignment { activity: Activity::Probe, allowance: (share * self.effort) as Ticks };
+        (!self.explicit_frontier).then_some(assignment)
+    }
+
+    pub fn has_search_left(&self) -> bool {
+        self.search_left > 0.0
+    }
+
+    /// The allowance for a subproblem, which is charged to the round in advance.
+    pub fn lend_search(&mut self) -> Ticks {
+        let allowance =
+            self.search_left.clamp(self.search_per_core() / 8.0, self.search_per_core());
+        self.search_left -= allowance;
+        allowance as Ticks
+    }
+
+    /// Takes back what a subproblem of this round did not use.
+    pub fn refund_search(&mut self, ticks: Ticks) {
+        self.search_left += ticks as f64;
+    }
+
+    /// Whether a subproblem that uses up its allowance should split. In short rounds on one core
+    /// it is better to start again from the root, under the next heuristic.
+    pub fn keeps_progress(&self) -> bool {
+        self.cores > 1 || self.effort >= LONG_ROUND_EFFORT
+    }
+}

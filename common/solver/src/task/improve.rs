@@ -1,0 +1,63 @@
+//! Leases that only look for better assignments.
+
+use aogrid_inference::{argmin, knob};
+use aogrid_model::State;
+use aogrid_search::local::{Annealer, Neighbourhoods, recombine};
+
+use super::Context;
+use crate::{Epoch, Outcome};
+
+/// The assignment of the epoch nearest to `start`, whose own states may have been deleted.
+fn nearest(epoch: &Epoch, start: Option<&Vec<State>>) -> Vec<State> {
+    let unary = &epoch.ordered.network.unary;
+    let known = start.map_or_else(|| vec![None; unary.len()], |start| epoch.lineage.project(start));
+    known.iter().zip(unary).map(|(state, costs)| state.unwrap_or(argmin(costs) as State)).collect()
+}
+
+impl Context<'_> {
+    fn offer_from(&mut self, epoch: &Epoch, assignment: &[State]) {
+        let network = &epoch.ordered.network;
+        self.meter.spend(10 * network.tables.len() as u64);
+        if network.cost(assignment) < self.cutoff {
+            self.offer(epoch.lift(assignment.to_vec()));
+        }
+    }
+
+    pub(super) fn anneal(&mut self, epoch: &Epoch, start: Option<&Vec<State>>) -> Outcome {
+        let network = &epoch.ordered.network;
+        let mut best = nearest(epoch, start);
+        let mut annealer = Annealer::new(network, &best, &mut self.meter);
+        while !self.meter.exhausted() {
+            // Some landscapes reward many short runs, and others one long one.
+            let ticks =
+                (self.task.lease.allowance >> self.rng.u32(1..5)).max(4 * network.pass_ticks());
+            let found = annealer.anneal(ticks, &mut self.rng, &mut self.meter);
+            recombine(network, &mut best, &found);
+            self.meter.spend(30 * network.tables.len() as u64);
+            self.offer_from(epoch, &best);
+        }
+        Outcome::Done
+    }
+
+    pub(super) fn search_neighbourhoods(
+        &mut self,
+        epoch: &Epoch,
+        start: Option<&Vec<State>>,
+    ) -> Outcome {
+        let network = &epoch.ordered.network;
+        let mut best = nearest(epoch, start);
+        let mut search = Neighbourhoods::new(network);
+        // Both the number of steps and their size grow with the allowance.
+        let step_ticks =
+            (knob("LNS_STEP", 500.0) * (self.task.lease.allowance as f64).sqrt()) as u64;
+        let (mut unreported, mut next_report) = (false, 0);
+        while !self.meter.exhausted() {
+            unreported |= search.step(&mut best, step_ticks, &mut self.rng, &mut self.meter);
+            if unreported && (self.meter.spent() >= next_report || self.meter.exhausted()) {
+                self.offer_from(epoch, &best);
+                (unreported, next_report) = (false, self.meter.spent() + 20 * network.pass_ticks());
+            }
+        }
+        Outcome::Done
+    }
+}

@@ -1,0 +1,129 @@
+//! Running one lease on one thread.
+
+mod improve;
+mod plan;
+mod search;
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+
+use aogrid_inference::Meter;
+use aogrid_model::{Cost, State};
+use fastrand::Rng;
+
+use crate::workspace::LoadedEpoch;
+use crate::{Job, Lease, News, Outcome, Report, Usage, Work, Workspace, cutoff_below};
+
+/// What other threads can tell a running task. It looks at them between slices of work.
+pub struct Signals {
+    stop: AtomicBool,
+    split: AtomicBool,
+    budget: AtomicU64,
+}
+
+impl Signals {
+    pub fn cancel(&self) {
+        self.stop.store(true, Relaxed);
+    }
+
+    pub fn split(&self) {
+        self.split.store(true, Relaxed);
+    }
+
+    pub fn tighten(&self, budget: Cost) {
+        self.budget.store(budget.to_bits(), Relaxed);
+    }
+}
+
+pub struct Task {
+    lease: Lease,
+    workspace: Arc<Workspace>,
+    epoch: Option<Arc<LoadedEpoch>>,
+    signals: Arc<Signals>,
+}
+
+/// What a task works with, and its way to report.
+struct Context<'a> {
+    task: &'a Task,
+    job: &'a Job,
+    meter: Meter<'a>,
+    rng: Rng,
+    /// The lease's cutoff, lowered by what the task itself finds.
+    cutoff: Cost,
+    outbox: Outbox<'a>,
+}
+
+struct Outbox<'a> {
+    deliver: &'a dyn Fn(Report),
+    /// Not yet reported.
+    usage: Usage,
+    reported_ticks: u64,
+}
+
+impl Task {
+    pub fn new(lease: Lease, workspace: Arc<Workspace>) -> Self {
+        let budget = AtomicU64::new(Cost::INFINITY.to_bits());
+        let signals = Arc::new(Signals { stop: false.into(), split: false.into(), budget });
+        Self { epoch: lease.epoch.and_then(|id| workspace.epoch(id)), lease, workspace, signals }
+    }
+
+    pub fn signals(&self) -> Arc<Signals> {
+        self.signals.clone()
+    }
+
+    /// Does the work, delivers news as it comes, and returns the final report.
+    pub fn run(&self, deliver: &dyn Fn(Report)) -> Report {
+        let mut context = Context {
+            task: self,
+            job: &self.workspace.job,
+            meter: Meter::new(self.lease.allowance, &self.signals.stop),
+            rng: Rng::with_seed(self.lease.seed),
+            cutoff: self.lease.cutoff,
+            outbox: Outbox { deliver, usage: Usage::default(), reported_ticks: 0 },
+        };
+        let outcome = match (&self.lease.work, self.epoch.as_deref()) {
+            _ if context.meter.stopped() => Outcome::Done,
+            _ if !self.workspace.fits() => Outcome::OutOfMemory,
+            (&Work::Plan { reduce }, base) => context.plan(base.map(|base| &*base.epoch), reduce),
+            (_, None) => Outcome::Failed("a lease came without its epoch".into()),
+            (Work::Anneal { start }, Some(loaded)) => {
+                context.anneal(&loaded.epoch, start.as_deref())
+            }
+            (Work::Neighbourhoods { start }, Some(loaded)) => {
+                context.search_neighbourhoods(&loaded.epoch, start.as_deref())
+            }
+            (&Work::Probe { heuristic }, Some(loaded)) => context.probe(loaded, heuristic),
+            (Work::Node { heuristic, node, budget, hands_back }, Some(loaded)) => {
+                context.solve_node(loaded, *heuristic, node, *budget, *hands_back)
+            }
+        };
+        context.report(News::Finished(outcome))
+    }
+}
+
+impl Context<'_> {
+    fn report(&mut self, news: News) -> Report {
+        let ticks = self.meter.spent()
+            - std::mem::replace(&mut self.outbox.reported_ticks, self.meter.spent());
+        Report {
+            lease: self.task.lease.id,
+            usage: Usage { ticks, ..std::mem::take(&mut self.outbox.usage) },
+            news,
+        }
+    }
+
+    fn send(&mut self, news: News) {
+        (self.outbox.deliver)(self.report(news));
+    }
+
+    /// Sends an assignment of the original model if it is an improvement.
+    fn offer(&mut self, assignment: Vec<State>) {
+        let cost = self.job.model.cost(&assignment);
+        self.meter.spend(40 * self.job.model.factors.len() as u64);
+        if cutoff_below(cost) < self.cutoff {
+            self.cutoff = cutoff_below(cost);
+            self.send(News::Solution(assignment));
+        }
+    }
+}

@@ -1,0 +1,155 @@
+//! Planning an epoch: the reduction loop, and then the search for an ordering.
+
+use std::sync::Arc;
+
+use aogrid_inference::dual::Dual;
+use aogrid_inference::ordering::{self, Graph, PseudoTree};
+use aogrid_inference::reduce::{Rules, Trail, delete_dead_ends, simplify};
+use aogrid_inference::{Network, knob};
+use aogrid_model::{Cost, State};
+use aogrid_search::Ordered;
+use aogrid_search::local::Annealer;
+
+use super::Context;
+use crate::epoch::Lineage;
+use crate::{Epoch, News, Outcome};
+
+/// The loop goes round again while a turn removes this share of the states.
+const WORTHWHILE_SHRINKING: f64 = 0.03;
+/// Dual ascent pauses once it has deleted this share of the states, to go on with fewer.
+const DELETIONS_TO_APPLY: f64 = 0.3;
+
+/// A network on its way to becoming an epoch.
+struct Draft {
+    network: Network,
+    lineage: Lineage,
+    trail: Trail,
+}
+
+impl Draft {
+    fn lift(&self, assignment: Vec<State>) -> Vec<State> {
+        self.lineage.lift(self.trail.lift(assignment))
+    }
+}
+
+impl Context<'_> {
+    pub(super) fn plan(&mut self, base: Option<&Epoch>, reduce: bool) -> Outcome {
+        let (network, lineage) = match base {
+            Some(base) => (base.ordered.network.clone(), base.lineage.clone()),
+            None => (Network::from_model(&self.job.model, &self.job.evidence), Lineage::default()),
+        };
+        self.meter.spend(network.pass_ticks());
+        let mut draft = Draft { network, lineage, trail: Trail::default() };
+        // Reductions keep the order of the variables, so numbering them once fixes the ordering.
+        let fixed_order = self.job.options.ordering.as_ref();
+        if let (None, Some(order)) = (base, fixed_order) {
+            draft.network = draft.trail.reorder(&draft.network, order.clone());
+        }
+        if base.is_none() || reduce {
+            self.simplify(&mut draft, if reduce { Rules::Structure } else { Rules::Zeros });
+        }
+        if reduce {
+            self.reduce(&mut draft);
+        }
+        if draft.network.variables() == 0 || draft.network.constant >= self.cutoff && reduce {
+            if draft.network.constant < self.cutoff {
+                self.offer(draft.lift(Vec::new()));
+            }
+            self.send(News::Bound(Cost::INFINITY));
+            return Outcome::Done;
+        }
+
+        let Draft { network, mut lineage, mut trail } = draft;
+        let known = (base.is_some() || fixed_order.is_some())
+            .then(|| PseudoTree::of(&network, &mut self.meter));
+        let allowance = self.meter.left().max(self.task.lease.allowance / 2);
+        let tree = match known {
+            Some(tree) if fixed_order.is_some() => tree,
+            _ => self.meter.within(allowance, |meter| {
+                ordering::search(&Graph::of(&network), known, &mut self.rng, meter)
+            }),
+        };
+        let ordered = Arc::new(Ordered::new(&network, &tree, &mut trail, &mut self.meter));
+        lineage.0.push(Arc::new(trail));
+        let (log2_entries, width, height) = (tree.log2_entries(), tree.width(), tree.height());
+        let epoch = Arc::new(Epoch {
+            id: self.task.lease.id,
+            ordered,
+            lineage,
+            log2_entries,
+            width,
+            height,
+        });
+        self.task.workspace.add_epoch(epoch.clone());
+        Outcome::Planned(epoch)
+    }
+
+    fn simplify(&mut self, draft: &mut Draft, rules: Rules) {
+        draft.network =
+            simplify(std::mem::take(&mut draft.network), rules, &mut draft.trail, &mut self.meter);
+    }
+
+    /// Shifts costs, deletes states and simplifies, for as long as the network keeps shrinking.
+    /// If nothing below the cutoff is left, the constant ends at the cutoff or above.
+    fn reduce(&mut self, draft: &mut Draft) {
+        while draft.network.variables() > 0 && !self.meter.stopped() {
+            let states = draft.network.states();
+            let mut deleted = self.ascend(draft);
+            if draft.network.constant >= self.cutoff {
+                return;
+            }
+            self.send(News::Bound(draft.network.constant));
+            if (deleted as f64) < DELETIONS_TO_APPLY * states as f64 {
+                deleted += delete_dead_ends(&mut draft.network, &mut self.meter);
+            }
+            if deleted == 0 {
+                return;
+            }
+            self.simplify(draft, Rules::Structure);
+            if draft.network.states() as f64 > (1.0 - WORTHWHILE_SHRINKING) * states as f64 {
+                return;
+            }
+        }
+    }
+
+    /// Dual ascent, rounded to an assignment now and then. Returns how many states it deleted.
+    fn ascend(&mut self, draft: &mut Draft) -> usize {
+        let network = &draft.network;
+        let enough_deleted = (DELETIONS_TO_APPLY * network.states() as f64) as usize;
+        let until =
+            self.meter.spent() + (self.task.lease.allowance as f64 * knob("DUAL", 0.3)) as u64;
+        let mut dual = Dual::new(network, &mut self.meter);
+        for pass in 1u64.. {
+            let before = dual.bound();
+            dual.ascend(self.cutoff, &mut self.meter);
+            if dual.bound() >= self.cutoff {
+                break;
+            }
+            // At this rate, would the gap close soon enough to matter?
+            let (gain, gap) =
+                (dual.bound() - before, (self.cutoff - before).min(100.0 + before.abs()));
+            let promising = gain > gap * knob("PROMISE", 0.03);
+            let stalled = gain < gap * knob("STALL", 1e-4) || self.meter.stopped();
+            let last = stalled
+                || dual.deleted() > enough_deleted
+                || (self.meter.spent() > until && !promising);
+            if last || pass.is_power_of_two() {
+                let rounded = dual.round(&mut self.meter);
+                let polished = Annealer::new(network, &rounded, &mut self.meter)
+                    .descend(&mut self.meter)
+                    .to_vec();
+                if network.cost(&polished) < self.cutoff {
+                    self.offer(draft.lift(polished));
+                    continue;
+                }
+            }
+            if last {
+                break;
+            }
+        }
+        let deleted = dual.deleted();
+        dual.into_shifts().apply(&mut draft.network);
+        self.meter.spend(draft.network.pass_ticks());
+        deleted
+    }
+}

@@ -1,0 +1,127 @@
+//! Leases that search under the shared heuristic.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
+
+use aogrid_inference::Ticks;
+use aogrid_model::Cost;
+use aogrid_search::aobb::Aobb;
+use aogrid_search::lds::Lds;
+use aogrid_search::{Finding, NodeId};
+
+use super::Context;
+use crate::workspace::LoadedEpoch;
+use crate::{Algorithm, News, Outcome};
+
+/// How often a search looks at its signals.
+const POLL_TICKS: Ticks = 200_000;
+/// Reports come at doubling intervals, up to this.
+const LONGEST_SILENCE: Ticks = 50_000_000;
+/// A search does at least this part of its allowance before it agrees to split, so that pieces
+/// are not handed around faster than they are worked on.
+const SHARE_BEFORE_SPLIT: Ticks = 256;
+
+fn without_heuristic(loaded: &LoadedEpoch) -> Outcome {
+    if loaded.retired.load(Relaxed) { Outcome::Done } else { Outcome::OutOfMemory }
+}
+
+impl Context<'_> {
+    fn count_nodes(&mut self, nodes: u64, started: Instant) {
+        self.outbox.usage.nodes += nodes;
+        self.outbox.usage.search_seconds += started.elapsed().as_secs_f64();
+    }
+
+    pub(super) fn probe(&mut self, loaded: &LoadedEpoch, effort: Ticks) -> Outcome {
+        let workspace = &self.task.workspace;
+        let Some(heuristic) =
+            workspace.heuristic(loaded, effort, self.cutoff, &mut self.outbox.usage)
+        else {
+            return without_heuristic(loaded);
+        };
+        self.send(News::Bound(heuristic.space.bound()));
+        let most_discrepancies = match self.job.options.algorithm {
+            Algorithm::Elimination => 0,
+            Algorithm::Lds => usize::MAX,
+            _ => 2,
+        };
+        let mut search = Lds::new(&heuristic.space, self.cutoff);
+        for discrepancies in 0..=most_discrepancies {
+            let started = Instant::now();
+            let complete = search.pass(discrepancies, &mut self.meter);
+            self.count_nodes(std::mem::take(&mut search.nodes), started);
+            if let Some(best) = search.best.take() {
+                self.offer(loaded.epoch.lift(best));
+            }
+            if complete {
+                self.send(News::Bound(Cost::INFINITY));
+            }
+            if complete || self.meter.exhausted() {
+                break;
+            }
+        }
+        Outcome::Probed { at_limit: heuristic.at_limit }
+    }
+
+    pub(super) fn solve_node(
+        &mut self,
+        loaded: &LoadedEpoch,
+        effort: Ticks,
+        node: &NodeId,
+        budget: Cost,
+        hands_back: bool,
+    ) -> Outcome {
+        let (workspace, signals) = (&self.task.workspace, &self.task.signals);
+        let Some(heuristic) =
+            workspace.heuristic(loaded, effort, self.cutoff, &mut self.outbox.usage)
+        else {
+            return without_heuristic(loaded);
+        };
+        let rotates = self.job.options.algorithm != Algorithm::Aobb
+            && aogrid_inference::knob("ROTATE", 1.0) > 0.0;
+        let mut search = Aobb::new(&heuristic.space, &heuristic.cache, node, budget, rotates);
+        self.meter.spend(30 * loaded.epoch.ordered.network.variables() as Ticks);
+        let (mut budget, mut next_report, mut counted) = (budget, 0, 0);
+        let splits = loop {
+            budget = budget.min(Cost::from_bits(signals.budget.load(Relaxed)));
+            search.tighten(budget);
+            let started = Instant::now();
+            search.run(POLL_TICKS, &mut self.meter);
+            self.count_nodes(search.nodes - std::mem::replace(&mut counted, search.nodes), started);
+
+            if self.meter.stopped() {
+                return Outcome::Done;
+            } else if search.is_finished() {
+                break false;
+            } else if signals.split.load(Relaxed)
+                && self.meter.spent() >= self.task.lease.allowance / SHARE_BEFORE_SPLIT
+            {
+                break true;
+            } else if self.meter.exhausted() || workspace.wants_heuristic_back() {
+                break hands_back;
+            } else if self.meter.spent() >= next_report {
+                next_report = self.meter.spent() + self.meter.spent().min(LONGEST_SILENCE);
+                let finding = self.finding(&mut search, node, &mut budget);
+                self.send(News::Progress(finding));
+            }
+        };
+
+        search.leave_trace();
+        let outcome = match search.is_finished() {
+            true => Outcome::Closed(self.finding(&mut search, node, &mut budget)),
+            false if splits => Outcome::Open(search.split(&mut self.meter)),
+            false => Outcome::Open(vec![self.finding(&mut search, node, &mut budget)]),
+        };
+        // A stop may have cut short the tracing of a solution.
+        if self.meter.stopped() { Outcome::Done } else { outcome }
+    }
+
+    /// What the search knows of its node. A solution within `budget` becomes the new budget.
+    fn finding(&mut self, search: &mut Aobb, node: &NodeId, budget: &mut Cost) -> Finding {
+        let (lower, upper) = search.bounds();
+        let solution = (upper < *budget).then(|| search.solution(&mut self.meter)).flatten();
+        if solution.is_some() {
+            *budget = upper;
+        }
+        Finding { node: node.clone(), lower, solution, branches: Vec::new() }
+    }
+}

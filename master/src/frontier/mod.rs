@@ -1,0 +1,210 @@
+//! The top of an epoch's AND/OR graph, whose open tips are the subproblems.
+//!
+//! It is a graph, not a tree: nodes with the same context are merged. Bounds and solutions pass
+//! up, and budgets pass down. A merged node's budget is the loosest over its parents.
+
+mod central;
+mod estimate;
+mod revise;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use aogrid_model::{Cost, State};
+use aogrid_search::{Finding, NodeId, Space};
+use aogrid_solver::{Epoch, Job, central_space};
+
+use estimate::Estimator;
+
+/// A node's place in its frontier.
+pub type NodeIndex = usize;
+const ROOT: NodeIndex = 0;
+
+/// Whether `lower` reaches `limit`, up to the rounding in sums of this size.
+fn reaches(lower: Cost, limit: Cost) -> bool {
+    lower >= limit || limit - lower <= 1e-9 + 1e-13 * limit.abs().min(lower.abs())
+}
+
+/// An OR node.
+struct Node {
+    id: NodeId,
+    /// The best bound that was reported for it.
+    floor: Cost,
+    /// The best solution that was reported for it, with its cost as scored here.
+    solution: Option<(Cost, Vec<State>)>,
+    /// `None` for a tip.
+    branches: Option<Vec<Branch>>,
+    // The rest is derived, by `revise`.
+    lower: Cost,
+    upper: Cost,
+    /// Only solutions below this matter to a parent. −∞ if none needs the node.
+    budget: Cost,
+    /// How much the best bound on a whole solution through it exceeds the root's bound.
+    regret: Cost,
+}
+
+/// An AND node.
+struct Branch {
+    state: State,
+    arc: Cost,
+    floor: Cost,
+    children: Vec<NodeIndex>,
+}
+
+pub struct Frontier {
+    pub epoch: Arc<Epoch>,
+    job: Arc<Job>,
+    nodes: Vec<Node>,
+    places: HashMap<NodeId, NodeIndex>,
+    /// The nodes that have branches.
+    expanded: Vec<NodeIndex>,
+    /// Built at the first expansion, which most jobs never reach.
+    central: Option<(Space, Estimator)>,
+    /// The tips that mattered at the last revision, with their estimates, the largest last.
+    open: Vec<(f64, NodeIndex)>,
+    /// The findings applied since then.
+    changes: usize,
+}
+
+impl Frontier {
+    pub fn new(epoch: Arc<Epoch>, job: Arc<Job>) -> Self {
+        let mut frontier = Self {
+            epoch,
+            job,
+            nodes: Vec::new(),
+            places: HashMap::new(),
+            expanded: Vec::new(),
+            central: None,
+            open: Vec::new(),
+            changes: 1,
+        };
+        frontier.add_node(frontier.epoch.ordered.root());
+        frontier
+    }
+
+    fn add_node(&mut self, id: NodeId) -> NodeIndex {
+        self.places.insert(id.clone(), self.nodes.len());
+        let (floor, upper) = (Cost::MIN, Cost::INFINITY);
+        self.nodes.push(Node {
+            id,
+            floor,
+            solution: None,
+            branches: None,
+            lower: floor,
+            upper,
+            budget: upper,
+            regret: 0.0,
+        });
+        self.nodes.len() - 1
+    }
+
+    pub fn id(&self, node: NodeIndex) -> &NodeId {
+        &self.nodes[node].id
+    }
+
+    /// The budget to search a tip with, unless it no longer matters.
+    pub fn budget(&self, node: NodeIndex) -> Option<Cost> {
+        let Node { floor, solution, budget, branches, .. } = &self.nodes[node];
+        let limit = solution.as_ref().map_or(*budget, |(cost, _)| budget.min(*cost));
+        (branches.is_none() && !reaches(*floor, limit)).then_some(limit)
+    }
+
+    /// The tips that matter, the largest first.
+    pub fn open(&self) -> impl Iterator<Item = NodeIndex> + '_ {
+        self.open.iter().rev().map(|&(_, node)| node).filter(|&node| self.budget(node).is_some())
+    }
+
+    /// Takes in what a worker has found. Its solution is scored again here.
+    pub fn apply(&mut self, finding: Finding) -> Result<(), String> {
+        let Some(&index) = self.places.get(&finding.node) else { return Ok(()) };
+        self.changes += 1;
+        self.nodes[index].floor = self.nodes[index].floor.max(finding.lower);
+        if let Some(states) = finding.solution {
+            let cost = self
+                .score(&finding.node, &states)
+                .ok_or("a solution does not fit its subproblem")?;
+            let known = &mut self.nodes[index].solution;
+            if cost < known.as_ref().map_or(Cost::INFINITY, |(known, _)| *known) {
+                *known = Some((cost, states));
+            }
+        }
+        if !finding.branches.is_empty() {
+            self.expand(index)?;
+            for branch in self.nodes[index].branches.iter_mut().flatten() {
+                let floor =
+                    finding.branches.get(branch.state as usize).ok_or("a branch is missing")?;
+                branch.floor = branch.floor.max(*floor);
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes in the result of a search that ran to its end, under `budget` or a looser one.
+    pub fn close(&mut self, node: NodeIndex, budget: Cost, finding: Finding) -> Result<(), String> {
+        self.apply(finding)?;
+        let node = &mut self.nodes[node];
+        let proved = node.solution.as_ref().map_or(budget, |(cost, _)| budget.min(*cost));
+        // The worker adds the same costs in another order.
+        if node.floor < proved && proved - node.floor > 1e-7 + 1e-11 * node.floor.abs() {
+            return Err(format!("a subproblem was claimed at {}, but scores {proved}", node.floor));
+        }
+        node.floor = node.floor.max(proved);
+        Ok(())
+    }
+
+    fn score(&self, node: &NodeId, states: &[State]) -> Option<Cost> {
+        let ordered = &self.epoch.ordered;
+        let subtree = ordered.subtree(node.var);
+        let in_range =
+            subtree.clone().zip(states).all(|(var, &state)| (state as usize) < ordered.domain(var));
+        (in_range && states.len() == subtree.len()).then(|| {
+            let mut assignment = ordered.assignment_at(node);
+            assignment[subtree.clone()].copy_from_slice(states);
+            ordered.arc_costs(subtree, &assignment)
+        })
+    }
+
+    /// Gives a tip its branches, and their children the bounds of the central heuristic.
+    fn expand(&mut self, index: NodeIndex) -> Result<(), String> {
+        if self.nodes[index].branches.is_some() {
+            return Ok(());
+        }
+        let ordered = self.epoch.ordered.clone();
+        let (space, estimator) = match self.central.take() {
+            Some(central) => central,
+            None => (
+                central_space(&self.epoch, &self.job.options).ok_or("out of memory")?,
+                Estimator::new(&ordered),
+            ),
+        };
+        let var = self.nodes[index].id.var;
+        let children = ordered.tree().children(var);
+        let mut assignment = ordered.assignment_at(&self.nodes[index].id);
+        let mut branches = Vec::new();
+        for state in 0..ordered.domain(var) as State {
+            assignment[var] = state;
+            let arc = ordered.arc_costs(var..var + 1, &assignment);
+            if arc == Cost::INFINITY {
+                continue;
+            }
+            let mut branch = Branch { state, arc, floor: Cost::MIN, children: Vec::new() };
+            for child in children {
+                let id = ordered.node(*child, &assignment);
+                if !self.places.contains_key(&id) {
+                    self.add_node(id.clone());
+                    let mut finding = space.finding(*child, &assignment);
+                    // Small exact siblings are read off here. The main line is for the workers.
+                    finding.solution.take_if(|_| Some(child) == children.last());
+                    self.apply(finding)?;
+                }
+                branch.children.push(self.places[&id]);
+            }
+            branches.push(branch);
+        }
+        self.nodes[index].branches = Some(branches);
+        self.expanded.push(index);
+        self.central = Some((space, estimator));
+        self.changes += 1;
+        Ok(())
+    }
+}

@@ -1,0 +1,10 @@
+//! The frontier and the scheduler, and the shells that drive them.
+
+mod frontier;
+pub mod local;
+mod run;
+mod scheduler;
+
+pub use scheduler::{
+    Command, Event, JobState, JobSummary, Scheduler, WorkerId, WorkerInfo, WorkerSummary,
+};

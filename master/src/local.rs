@@ -1,0 +1,113 @@
+//! The scheduler and one worker, in this process.
+//!
+//! A worker's thread calls the scheduler directly. That costs no thread switch, and with one thread
+//! it makes every instruction arrive at the same point of every run.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{Sender, channel};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::time::{Duration, Instant};
+
+use aogrid_model::{Answer, Progress};
+use aogrid_solver::{Instruction, Job, JobId};
+use aogrid_worker::{Pool, Resources, peak_memory_bytes};
+
+use crate::{Command, Event, JobState, Scheduler, WorkerId, WorkerInfo};
+
+const JOB: JobId = 1;
+const WORKER: WorkerId = 1;
+const HEARTBEAT: Duration = Duration::from_millis(50);
+
+struct Local {
+    scheduler: Mutex<Scheduler>,
+    pool: Pool,
+    started: Instant,
+    /// Each change in the bounds, and `None` at the end.
+    changes: Sender<Option<Progress>>,
+}
+
+impl Local {
+    fn scheduler(&self) -> MutexGuard<'_, Scheduler> {
+        self.scheduler.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn handle(&self, event: Event) {
+        // Held throughout, so that instructions keep their order.
+        let mut scheduler = self.scheduler();
+        for command in scheduler.handle(self.started.elapsed(), event) {
+            // Sending fails only once the caller has its answer.
+            match command {
+                // Freeing large tables takes time, so it waits until the caller has its answer.
+                Command::Instruct(_, Instruction::Unload(_)) => {}
+                Command::Instruct(_, instruction) => self.pool.instruct(instruction),
+                Command::Improved(_, progress) => drop(self.changes.send(Some(progress))),
+                Command::Finished(_) => drop(self.changes.send(None)),
+            }
+        }
+    }
+}
+
+/// Solves a valid job. `started` is when its time began to count.
+///
+/// `observe` is called on this thread for each change in the bounds, and every 50 ms; `cancel` is
+/// looked at as often. An error is an internal failure.
+pub fn solve(
+    job: Arc<Job>,
+    resources: Resources,
+    started: Instant,
+    cancel: &AtomicBool,
+    mut observe: impl FnMut(&Progress),
+) -> Result<Answer, String> {
+    let (changes, received) = channel();
+    let local = Arc::new_cyclic(|local: &Weak<Local>| {
+        let local = local.clone();
+        let deliver = move |report| {
+            if let Some(local) = local.upgrade() {
+                local.handle(Event::Reported { worker: WORKER, report });
+            }
+        };
+        Local { scheduler: Mutex::default(), pool: Pool::new(resources, deliver), started, changes }
+    });
+    let info =
+        WorkerInfo { name: "local".into(), threads: resources.threads, memory: resources.memory };
+    local.handle(Event::WorkerJoined { id: WORKER, info });
+    let deadline = job.options.time_limit;
+    local.handle(Event::Submitted { id: JOB, job, elapsed: started.elapsed() });
+
+    loop {
+        let until_deadline =
+            deadline.map_or(HEARTBEAT, |limit| limit.saturating_sub(started.elapsed()));
+        match received.recv_timeout(until_deadline.min(HEARTBEAT)) {
+            Ok(None) => break,
+            Ok(Some(progress)) => observe(&progress),
+            Err(_) => {
+                local.handle(Event::Tick);
+                let summary = local.scheduler().job(started.elapsed(), JOB);
+                // A heartbeat must not overtake the changes that are queued.
+                match received.try_recv() {
+                    Ok(None) => break,
+                    Ok(Some(progress)) => observe(&progress),
+                    Err(_) => summary.iter().for_each(|summary| observe(&summary.progress)),
+                }
+            }
+        }
+        if cancel.load(Ordering::Relaxed) {
+            local.handle(Event::Cancelled(JOB));
+        }
+    }
+
+    let scheduler = local.scheduler();
+    let (summary, answer) =
+        (scheduler.job(started.elapsed(), JOB), scheduler.answer(started.elapsed(), JOB));
+    drop(scheduler);
+    let peak_memory_bytes = peak_memory_bytes();
+    std::thread::spawn(move || drop(local));
+    match (summary.map(|summary| summary.state), answer) {
+        (Some(JobState::Failed(reason)), _) => Err(reason),
+        (_, Some(mut answer)) => {
+            answer.stats.peak_memory_bytes = peak_memory_bytes;
+            Ok(answer)
+        }
+        (_, None) => unreachable!("the job was submitted"),
+    }
+}

@@ -1,0 +1,184 @@
+//! One job as the scheduler sees it: its bounds, its epochs, its frontier and its leases.
+
+mod lease_out;
+mod record;
+mod reports;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use aogrid_model::{Cost, StopReason};
+use aogrid_solver::{Assignment, Epoch, EpochId, Instruction, Job, JobId, LeaseId, Strategy};
+
+use crate::frontier::{Frontier, NodeIndex};
+use crate::{Command, WorkerId};
+pub use lease_out::Offer;
+pub use record::Record;
+
+/// Why a job is over.
+pub enum Ending {
+    /// The bounds have met.
+    Proved,
+    /// With no reason given, the chosen algorithm can do no more.
+    Stopped(Option<StopReason>),
+    Failed(String),
+}
+
+/// A lease that a worker holds.
+struct Held {
+    worker: WorkerId,
+    round: u32,
+    purpose: Purpose,
+}
+
+enum Purpose {
+    Prepare(Assignment),
+    Search { node: NodeIndex, budget: Cost, unspent: u64, asked_to_split: bool },
+}
+
+/// What a worker has of this job.
+#[derive(Default)]
+struct Presence {
+    epochs: BTreeSet<EpochId>,
+    /// The last round in which it was asked to build the heuristic.
+    probed_in: u32,
+}
+
+pub struct Run {
+    id: JobId,
+    job: Arc<Job>,
+    pub record: Record,
+    pub ending: Option<Ending>,
+    strategy: Strategy,
+    /// The best epoch so far. Search moves to it only when that is worth the work thrown away.
+    latest: Option<Arc<Epoch>>,
+    frontier: Option<Frontier>,
+    /// Whether this round has moved on from preparing to searching.
+    searching: bool,
+    /// Whether the workers' heuristics have stopped growing.
+    heuristic_at_limit: bool,
+    /// Cancelled leases are not listed, so their reports match nothing.
+    leases: BTreeMap<LeaseId, Held>,
+    /// The tips that are leased.
+    leased: BTreeSet<NodeIndex>,
+    /// The tips whose worker was lost.
+    orphans: BTreeSet<NodeIndex>,
+    /// The worker whose cache has the progress on each unfinished tip.
+    begun_by: BTreeMap<NodeIndex, WorkerId>,
+    workers: BTreeMap<WorkerId, Presence>,
+    /// Workers with too little memory for the job.
+    pub too_small: BTreeSet<WorkerId>,
+    rng: fastrand::Rng,
+}
+
+impl Run {
+    pub fn new(
+        id: JobId,
+        job: Arc<Job>,
+        now: Duration,
+        elapsed: Duration,
+        out: &mut Vec<Command>,
+    ) -> Self {
+        let mut run = Self {
+            id,
+            record: Record::new(job.name.clone(), job.options.task, now, elapsed),
+            ending: None,
+            strategy: Strategy::new(&job),
+            latest: None,
+            frontier: None,
+            searching: false,
+            heuristic_at_limit: false,
+            leases: BTreeMap::new(),
+            leased: BTreeSet::new(),
+            orphans: BTreeSet::new(),
+            begun_by: BTreeMap::new(),
+            workers: BTreeMap::new(),
+            too_small: BTreeSet::new(),
+            rng: fastrand::Rng::with_seed(job.options.seed),
+            job,
+        };
+        run.strategy.begin_round(1, Cost::INFINITY, 0);
+        if let Some(start) = run.job.options.warm_start.clone() {
+            run.consider(start);
+            run.announce(now, out);
+        }
+        run
+    }
+
+    /// When the time limit is reached.
+    pub fn deadline(&self) -> Option<Duration> {
+        self.record.time_at(self.job.options.time_limit?)
+    }
+
+    pub fn busy_cores(&self) -> usize {
+        self.leases.len()
+    }
+
+    /// Takes back everything that a worker held.
+    pub fn lose_worker(&mut self, worker: WorkerId) {
+        self.workers.remove(&worker);
+        for (_, held) in
+            self.leases.extract_if(.., |_, held| held.worker == worker).collect::<Vec<_>>()
+        {
+            let node = self.take_back(held);
+            self.orphans.extend(node);
+        }
+    }
+
+    /// Makes a lease's work available again. Returns its node, if it had one.
+    fn take_back(&mut self, held: Held) -> Option<NodeIndex> {
+        match held.purpose {
+            Purpose::Search { node, .. } => {
+                self.release(&held);
+                Some(node)
+            }
+            Purpose::Prepare(assignment) => {
+                if self.latest.is_none() {
+                    self.strategy.preparation.push_front(assignment);
+                }
+                None
+            }
+        }
+    }
+
+    /// Frees a lease's node, and returns its unused allowance to the round.
+    fn release(&mut self, held: &Held) {
+        if let Purpose::Search { node, unspent, .. } = held.purpose {
+            self.leased.remove(&node);
+            if held.round == self.strategy.rounds() {
+                self.strategy.refund_search(unspent);
+            }
+        }
+    }
+
+    fn cancel(&mut self, lease: LeaseId, out: &mut Vec<Command>) {
+        if let Some(held) = self.leases.remove(&lease) {
+            self.release(&held);
+            out.push(Command::Instruct(held.worker, Instruction::Cancel(lease)));
+        }
+    }
+
+    /// Tells the workers to drop the epochs that are neither searched nor the latest.
+    fn retire_old_epochs(&mut self, out: &mut Vec<Command>) {
+        let in_use = [self.latest.as_ref(), self.frontier.as_ref().map(|frontier| &frontier.epoch)];
+        let is_old = |id: &EpochId| in_use.iter().flatten().all(|epoch| epoch.id != *id);
+        for (&worker, presence) in &mut self.workers {
+            let old = presence.epochs.extract_if(.., is_old);
+            out.extend(
+                old.map(|epoch| {
+                    Command::Instruct(worker, Instruction::RetireEpoch(self.id, epoch))
+                }),
+            );
+        }
+    }
+
+    /// Tells the workers to forget the job.
+    pub fn unload(&self, out: &mut Vec<Command>) {
+        out.extend(
+            self.workers
+                .keys()
+                .map(|&worker| Command::Instruct(worker, Instruction::Unload(self.id))),
+        );
+    }
+}

@@ -1,0 +1,173 @@
+//! A job's best answer, its bounds and its statistics.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use aogrid_model::{
+    Answer, Cost, Progress, State, Stats, Status, StopReason, Task, WorkerStats, cost_to_log10,
+};
+use aogrid_solver::{Epoch, Usage, cutoff_below};
+
+use crate::WorkerId;
+
+pub struct Record {
+    pub name: String,
+    task: Task,
+    /// When the job arrived, and the time that it had taken by then.
+    submitted: (Duration, Duration),
+    ended: Option<(Duration, Option<StopReason>)>,
+    incumbent: Option<(Cost, Arc<Vec<State>>)>,
+    /// No assignment costs less. Never above the cutoff.
+    pub lower: Cost,
+    /// Whether a bound has changed since it was last published.
+    changed: bool,
+    pub stats: Stats,
+    workers: BTreeMap<WorkerId, WorkerStats>,
+    search_seconds: f64,
+    build_seconds: f64,
+}
+
+impl Record {
+    pub fn new(name: String, task: Task, now: Duration, elapsed: Duration) -> Self {
+        Self {
+            name,
+            task,
+            submitted: (now, elapsed),
+            ended: None,
+            incumbent: None,
+            lower: Cost::NEG_INFINITY,
+            changed: false,
+            stats: Stats::default(),
+            workers: BTreeMap::new(),
+            search_seconds: 0.0,
+            build_seconds: 0.0,
+        }
+    }
+
+    /// When the job will have taken this long.
+    pub fn time_at(&self, taken: Duration) -> Option<Duration> {
+        self.submitted.0.checked_add(taken.saturating_sub(self.submitted.1))
+    }
+
+    pub fn seconds(&self, now: Duration) -> f64 {
+        let until = self.ended.map_or(now, |(at, _)| at);
+        until.saturating_sub(self.submitted.0).saturating_add(self.submitted.1).as_secs_f64()
+    }
+
+    fn upper(&self) -> Cost {
+        self.incumbent.as_ref().map_or(Cost::INFINITY, |(cost, _)| *cost)
+    }
+
+    pub fn assignment(&self) -> Option<Arc<Vec<State>>> {
+        self.incumbent.as_ref().map(|(_, assignment)| assignment.clone())
+    }
+
+    /// Only assignments below this matter.
+    pub fn cutoff(&self) -> Cost {
+        cutoff_below(self.upper())
+    }
+
+    pub fn gap(&self) -> Cost {
+        self.upper() - self.lower
+    }
+
+    pub fn is_proved(&self) -> bool {
+        self.lower >= self.cutoff()
+    }
+
+    pub fn offer(&mut self, cost: Cost, assignment: Vec<State>) {
+        if cost < self.upper() {
+            self.incumbent = Some((cost, Arc::new(assignment)));
+            self.lower = self.lower.min(cost);
+            self.changed = true;
+        }
+    }
+
+    /// Takes a bound on the assignments that are below the cutoff.
+    pub fn raise_lower(&mut self, bound: Cost) {
+        let bound = bound.min(self.cutoff());
+        // A frontier starts from the least finite number, which says nothing.
+        if bound > self.lower.max(Cost::MIN) {
+            self.changed |= bound - self.lower > 1e-9 || bound == self.cutoff();
+            self.lower = bound;
+        }
+    }
+
+    /// The bounds, if they have changed since the last call.
+    pub fn take_change(&mut self, now: Duration) -> Option<Progress> {
+        if self.incumbent.is_some() && self.stats.first_answer_seconds.is_none() {
+            self.stats.first_answer_seconds = Some(self.seconds(now));
+        }
+        std::mem::take(&mut self.changed).then(|| self.progress(now))
+    }
+
+    pub fn count(&mut self, worker: WorkerId, name: &str, usage: &Usage, closed_subproblem: bool) {
+        let own = self
+            .workers
+            .entry(worker)
+            .or_insert_with(|| WorkerStats { name: name.into(), ..WorkerStats::default() });
+        own.nodes += usage.nodes;
+        own.subproblems += u64::from(closed_subproblem);
+        self.stats.nodes += usage.nodes;
+        self.stats.subproblems += u64::from(closed_subproblem);
+        self.stats.table_entries += usage.table_entries;
+        self.stats.peak_memory_bytes = self.stats.peak_memory_bytes.max(usage.peak_memory_bytes);
+        if usage.i_bound > 0 {
+            self.stats.i_bound = usage.i_bound;
+        }
+        self.search_seconds += usage.search_seconds;
+        self.build_seconds += usage.build_seconds;
+    }
+
+    /// Notes that search has moved to this epoch.
+    pub fn adopt(&mut self, epoch: &Epoch) {
+        self.stats.epochs += 1;
+        self.stats.reduced_variables = epoch.ordered.network.variables();
+        (self.stats.width, self.stats.height) = (epoch.width, epoch.height);
+    }
+
+    pub fn end(&mut self, now: Duration, reason: Option<StopReason>) {
+        self.ended = Some((now, reason));
+    }
+
+    pub fn status(&self) -> Status {
+        match (self.is_proved(), &self.incumbent) {
+            (true, Some(_)) => Status::Solved,
+            (true, None) => Status::Infeasible,
+            (false, _) => Status::Stopped,
+        }
+    }
+
+    pub fn progress(&self, now: Duration) -> Progress {
+        let log10 = |cost: Cost| cost.is_finite().then(|| cost_to_log10(cost));
+        Progress {
+            seconds: self.seconds(now),
+            lower_log10: log10(self.upper()),
+            upper_log10: log10(self.lower),
+            nodes: self.stats.nodes,
+        }
+    }
+
+    pub fn answer(&self, now: Duration) -> Answer {
+        let Progress { seconds, lower_log10, upper_log10, .. } = self.progress(now);
+        let rate =
+            |count: u64, seconds: f64| if seconds > 0.0 { count as f64 / seconds } else { 0.0 };
+        Answer {
+            task: self.task,
+            status: self.status(),
+            stop_reason: self.ended.and_then(|(_, reason)| reason),
+            log10: lower_log10,
+            lower_log10,
+            upper_log10,
+            assignment: self.assignment().map(|assignment| assignment.to_vec()),
+            seconds,
+            stats: Stats {
+                nodes_per_second: rate(self.stats.nodes, self.search_seconds),
+                table_entries_per_second: rate(self.stats.table_entries, self.build_seconds),
+                workers: self.workers.values().cloned().collect(),
+                ..self.stats.clone()
+            },
+        }
+    }
+}

@@ -1,0 +1,178 @@
+//! Taking in what workers report, and passing on what follows from it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use aogrid_model::State;
+use aogrid_solver::{Epoch, Instruction, News, Outcome, Report};
+
+use super::{Ending, Held, Purpose, Run};
+use crate::frontier::Frontier;
+use crate::{Command, WorkerId};
+
+/// A plan has gained if it makes elimination this many doublings cheaper, or removes this share of
+/// the states.
+const NOTABLE_LOG2_GAIN: f64 = 0.3;
+const NOTABLE_SHRINKING: f64 = 0.03;
+
+impl Run {
+    pub fn receive(
+        &mut self,
+        worker: WorkerId,
+        name: &str,
+        report: Report,
+        now: Duration,
+        out: &mut Vec<Command>,
+    ) {
+        let Report { lease, usage, news } = report;
+        self.record.count(worker, name, &usage, matches!(news, News::Finished(Outcome::Closed(_))));
+        let Some(held) = self.leases.get_mut(&lease) else { return };
+        let activity = match &mut held.purpose {
+            Purpose::Prepare(assignment) => Some(assignment.activity),
+            Purpose::Search { unspent, .. } => {
+                *unspent = unspent.saturating_sub(usage.ticks);
+                None
+            }
+        };
+        let cutoff = self.record.cutoff();
+        let result = match news {
+            News::Solution(assignment) => {
+                self.consider(assignment);
+                activity
+                    .filter(|_| self.record.cutoff() < cutoff)
+                    .into_iter()
+                    .for_each(|a| self.strategy.credit(a));
+                Ok(())
+            }
+            News::Bound(bound) => {
+                self.record.raise_lower(bound);
+                Ok(())
+            }
+            News::Progress(finding) => {
+                self.frontier.as_mut().map_or(Ok(()), |frontier| frontier.apply(finding))
+            }
+            News::Finished(outcome) => {
+                let held = self.leases.remove(&lease).expect("found above");
+                tracing::debug!(
+                    ?activity,
+                    ticks = usage.ticks,
+                    i_bound = usage.i_bound,
+                    lower = self.record.lower,
+                    cutoff,
+                    seconds = self.record.seconds(now),
+                    "lease finished"
+                );
+                self.finish(held, outcome, out)
+            }
+        };
+        if let Err(reason) = result {
+            self.ending = Some(Ending::Failed(format!("worker {name}: {reason}")));
+        } else if self.record.cutoff() < cutoff
+            || self.frontier.as_ref().is_some_and(Frontier::is_due)
+        {
+            self.revise(out);
+        }
+        self.announce(now, out);
+    }
+
+    fn finish(
+        &mut self,
+        held: Held,
+        outcome: Outcome,
+        out: &mut Vec<Command>,
+    ) -> Result<(), String> {
+        if let Outcome::OutOfMemory = outcome {
+            self.too_small.insert(held.worker);
+            self.take_back(held);
+            return Ok(());
+        }
+        self.release(&held);
+        match (outcome, &held.purpose, &mut self.frontier) {
+            (Outcome::Failed(reason), ..) => return Err(reason),
+            (Outcome::Probed { at_limit }, ..) => self.heuristic_at_limit = at_limit,
+            (Outcome::Planned(epoch), Purpose::Prepare(assignment), _) => {
+                self.workers.entry(held.worker).or_default().epochs.insert(epoch.id);
+                if self.consider_epoch(epoch) {
+                    self.strategy.credit(assignment.activity);
+                }
+                self.retire_old_epochs(out);
+            }
+            (Outcome::Closed(finding), &Purpose::Search { node, budget, .. }, Some(frontier)) => {
+                self.begun_by.remove(&node);
+                frontier.close(node, budget, finding)?;
+            }
+            (Outcome::Open(findings), &Purpose::Search { node, .. }, Some(frontier)) => {
+                self.record.stats.splits += u64::from(findings.len() > 1);
+                self.begun_by.insert(node, held.worker);
+                findings.into_iter().try_for_each(|finding| frontier.apply(finding))?;
+                self.revise(out);
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Keeps the better of two epochs. Returns whether the new one is notably better.
+    fn consider_epoch(&mut self, epoch: Arc<Epoch>) -> bool {
+        tracing::debug!("planned {epoch:?}");
+        let states = |epoch: &Epoch| epoch.ordered.network.states() as f64;
+        let (gain, shrinking) = self.latest.as_ref().map_or((f64::INFINITY, 1.0), |latest| {
+            (latest.log2_entries - epoch.log2_entries, 1.0 - states(&epoch) / states(latest))
+        });
+        // An equal epoch has had more dual ascent.
+        if gain >= -1e-9 || shrinking > 0.0 {
+            self.latest = Some(epoch);
+        }
+        gain >= NOTABLE_LOG2_GAIN || shrinking >= NOTABLE_SHRINKING
+    }
+
+    /// Scores an assignment in the original model, and keeps it if it is the best so far.
+    pub(super) fn consider(&mut self, assignment: Vec<State>) {
+        match self.job.score(&assignment) {
+            Some(cost) => self.record.offer(cost, assignment),
+            None => self.ending = Some(Ending::Failed("a solution does not fit the model".into())),
+        }
+    }
+
+    /// Brings the frontier up to date, and with it the bounds and the running subproblems.
+    pub(super) fn revise(&mut self, out: &mut Vec<Command>) {
+        let Some(mut frontier) = self.frontier.take() else { return };
+        frontier.revise(self.record.cutoff());
+        if let Some(assignment) = frontier.solution(self.record.cutoff()) {
+            self.consider(assignment);
+            frontier.revise(self.record.cutoff());
+        }
+        self.record.raise_lower(frontier.lower());
+
+        let mut pointless = Vec::new();
+        for (&lease, held) in &mut self.leases {
+            if let Purpose::Search { node, budget, .. } = &mut held.purpose {
+                match frontier.budget(*node) {
+                    None => pointless.push(lease),
+                    Some(tighter) if tighter < *budget - 1e-9 => {
+                        *budget = tighter;
+                        out.push(Command::Instruct(
+                            held.worker,
+                            Instruction::Tighten(lease, tighter),
+                        ));
+                    }
+                    Some(_) => {}
+                }
+            }
+        }
+        pointless.into_iter().for_each(|lease| self.cancel(lease, out));
+        self.frontier = Some(frontier);
+    }
+
+    /// Publishes a change in the bounds, and ends the job if they have met.
+    pub(super) fn announce(&mut self, now: Duration, out: &mut Vec<Command>) {
+        if self.ending.is_none() {
+            out.extend(
+                self.record.take_change(now).map(|progress| Command::Improved(self.id, progress)),
+            );
+            if self.record.is_proved() {
+                self.ending = Some(Ending::Proved);
+            }
+        }
+    }
+}

@@ -1,0 +1,176 @@
+//! The scheduler with several workers that come, go, repeat themselves and lie.
+
+mod common;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::time::Duration;
+
+use aogrid_master::{Command, Event, JobState, Scheduler, WorkerId, WorkerInfo};
+use aogrid_model::{Answer, Progress, StopReason};
+use aogrid_solver::{
+    Algorithm, FrontierPolicy, Instruction, Job, JobId, News, Options, Outcome, Report,
+};
+use aogrid_worker::{Pool, Resources};
+use common::{check, medium_model, optimum_by_elimination, random_cache, random_frontier};
+use fastrand::Rng;
+
+const NOW: Duration = Duration::ZERO;
+
+struct Cluster {
+    scheduler: Scheduler,
+    pools: BTreeMap<WorkerId, Pool>,
+    last_worker: WorkerId,
+    reports: (Sender<(WorkerId, Report)>, Receiver<(WorkerId, Report)>),
+    traces: BTreeMap<JobId, Vec<Progress>>,
+    tightenings: usize,
+    cancellations: usize,
+}
+
+impl Cluster {
+    fn of(workers: usize) -> Self {
+        let mut cluster = Self {
+            scheduler: Scheduler::default(),
+            pools: BTreeMap::new(),
+            last_worker: 0,
+            reports: channel(),
+            traces: BTreeMap::new(),
+            tightenings: 0,
+            cancellations: 0,
+        };
+        (0..workers).for_each(|_| cluster.join(1, 1 << 28));
+        cluster
+    }
+
+    fn join(&mut self, threads: usize, memory: u64) {
+        self.last_worker += 1;
+        let (id, sender) = (self.last_worker, self.reports.0.clone());
+        self.pools.insert(
+            id,
+            Pool::new(Resources { threads, memory }, move |report| drop(sender.send((id, report)))),
+        );
+        self.handle(Event::WorkerJoined {
+            id,
+            info: WorkerInfo { name: id.to_string(), threads, memory },
+        });
+    }
+
+    fn handle(&mut self, event: Event) {
+        for command in self.scheduler.handle(NOW, event) {
+            match command {
+                Command::Instruct(worker, instruction) => {
+                    self.tightenings +=
+                        usize::from(matches!(instruction, Instruction::Tighten(..)));
+                    self.cancellations +=
+                        usize::from(matches!(instruction, Instruction::Cancel(_)));
+                    self.pools[&worker].instruct(instruction);
+                }
+                Command::Improved(job, progress) => {
+                    self.traces.entry(job).or_default().push(progress)
+                }
+                Command::Finished(_) => {}
+            }
+        }
+    }
+
+    fn submit(&mut self, id: JobId, job: &Job) {
+        self.handle(Event::Submitted { id, job: Arc::new(job.clone()), elapsed: Duration::ZERO });
+    }
+
+    /// Passes each report to `meddle` on its way, until every job has ended.
+    fn run(&mut self, mut meddle: impl FnMut(&mut Self, WorkerId, &mut Report)) {
+        while self.scheduler.jobs(NOW).iter().any(|job| job.state == JobState::Running) {
+            let (worker, mut report) =
+                self.reports.1.recv_timeout(Duration::from_secs(120)).expect("stuck");
+            meddle(self, worker, &mut report);
+            self.handle(Event::Reported { worker, report });
+        }
+    }
+
+    fn answer(&self, id: JobId) -> Answer {
+        self.scheduler.answer(NOW, id).unwrap()
+    }
+}
+
+fn search_job(seed: u64, frontier: FrontierPolicy) -> Job {
+    let options = Options {
+        algorithm: Algorithm::Aobb,
+        i_bound: Some(3),
+        frontier,
+        seed,
+        ..Options::default()
+    };
+    Job { model: medium_model(seed), options, ..Job::default() }
+}
+
+#[test]
+fn lost_workers_late_joiners_and_repeated_reports_do_not_change_the_answer() {
+    let (mut reassigned, mut tightenings, mut cancellations) = (0, 0, 0);
+    for seed in 0..60 {
+        let mut rng = Rng::with_seed(seed);
+        let mut cluster = Cluster::of(3);
+        let mut jobs = [seed, seed + 1001].map(|seed| search_job(seed, random_frontier(&mut rng)));
+        jobs[0].options.cache_bytes = random_cache(&mut rng);
+        jobs[1].options.algorithm = Algorithm::Auto;
+        (1..).zip(&jobs).for_each(|(id, job)| cluster.submit(id, job));
+        cluster.run(|cluster, worker, report| match rng.u8(..30) {
+            0 if cluster.pools.remove(&worker).is_some() => {
+                cluster.handle(Event::WorkerLost(worker));
+                cluster.join(rng.usize(1..=2), 1 << 28);
+            }
+            1..=3 => cluster.handle(Event::Reported { worker, report: report.clone() }),
+            _ => {}
+        });
+        for (id, job) in (1..).zip(&jobs) {
+            let (answer, trace) = (cluster.answer(id), &cluster.traces[&id]);
+            check(
+                job,
+                optimum_by_elimination(&job.model),
+                &answer,
+                trace,
+                &format!("seed {seed}, job {id}"),
+            );
+            reassigned += answer.stats.reassigned;
+        }
+        tightenings += cluster.tightenings;
+        cancellations += cluster.cancellations;
+    }
+    assert!(reassigned > 0 && tightenings > 0 && cancellations > 0);
+}
+
+#[test]
+fn a_solution_that_does_not_score_as_claimed_fails_the_job() {
+    let mut cluster = Cluster::of(1);
+    cluster.submit(1, &search_job(1, FrontierPolicy::Depth(2)));
+    cluster.run(|_, _, report| match &mut report.news {
+        News::Progress(finding) => finding.solution = None,
+        News::Finished(Outcome::Closed(finding)) => {
+            finding.solution.iter_mut().for_each(|states| states.fill(0))
+        }
+        _ => {}
+    });
+    let state = cluster.scheduler.job(NOW, 1).unwrap().state;
+    assert!(matches!(&state, JobState::Failed(reason) if reason.contains("scores")), "{state:?}");
+}
+
+#[test]
+fn a_worker_with_too_little_memory_leaves_the_job_to_the_others() {
+    let job = search_job(1, FrontierPolicy::Auto);
+    let mut cluster = Cluster::of(0);
+    cluster.join(1, 1000);
+    cluster.submit(1, &job);
+    cluster.run(|_, _, _| {});
+    assert_eq!(cluster.answer(1).stop_reason, Some(StopReason::MemoryLimit));
+
+    cluster.join(1, 1 << 28);
+    cluster.submit(2, &job);
+    cluster.run(|_, _, _| {});
+    check(
+        &job,
+        optimum_by_elimination(&job.model),
+        &cluster.answer(2),
+        &cluster.traces[&2],
+        "mixed",
+    );
+}
