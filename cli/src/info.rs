@@ -1,0 +1,86 @@
+//! `aogrid info`: how large a model is, and how hard.
+
+use aogrid_model::Model;
+use bytesize::ByteSize;
+use clap::Args;
+use serde::Serialize;
+
+use crate::failure::Failure;
+use crate::model_args::ModelArgs;
+use crate::output::{print_json, print_rows};
+
+#[derive(Args)]
+pub struct InfoArgs {
+    #[command(flatten)]
+    input: ModelArgs,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Serialize)]
+struct Info {
+    variables: usize,
+    observed: usize,
+    max_domain: usize,
+    factors: usize,
+    max_arity: usize,
+    entries: usize,
+    zero_entries: usize,
+    width: usize,
+    height: usize,
+    components: usize,
+    log10_elimination_entries: f64,
+    log10_elimination_bytes: f64,
+}
+
+impl InfoArgs {
+    pub fn run(self) -> Result<(), Failure> {
+        let (model, evidence) = self.input.load(None)?;
+        let structure = aogrid_solver::structure(&model, &evidence);
+        let info = Info {
+            variables: model.domains.len(),
+            observed: evidence.len(),
+            max_domain: model.domains.iter().copied().max().unwrap_or(0),
+            factors: model.factors.len(),
+            max_arity: model.factors.iter().map(|factor| factor.scope.len()).max().unwrap_or(0),
+            entries: model.entries(),
+            zero_entries: zero_entries(&model),
+            width: structure.width,
+            height: structure.height,
+            components: structure.components,
+            log10_elimination_entries: structure.log10_elimination_entries,
+            log10_elimination_bytes: structure.log10_elimination_bytes,
+        };
+        if self.json { print_json(&info) } else { print_rows(&info.rows()) }
+    }
+}
+
+fn zero_entries(model: &Model) -> usize {
+    model.factors.iter().flat_map(|factor| &factor.costs).filter(|cost| cost.is_infinite()).count()
+}
+
+impl Info {
+    fn rows(&self) -> [(&str, String); 8] {
+        let Self { variables, observed, max_domain, factors, max_arity, entries, .. } = self;
+        let zero_percent = 100.0 * self.zero_entries as f64 / self.entries.max(1) as f64;
+        let memory = match self.log10_elimination_bytes {
+            power @ ..18.0 => ByteSize(10f64.powf(power) as u64).to_string(),
+            power => format!("10^{power:.1} bytes"),
+        };
+        let work = self.log10_elimination_entries;
+        [
+            (
+                "variables",
+                format!("{variables} ({observed} observed), of up to {max_domain} states"),
+            ),
+            ("factors", format!("{factors}, over up to {max_arity} variables")),
+            ("table entries", entries.to_string()),
+            ("determinism", format!("{zero_percent:.1}% of the entries are zero")),
+            ("components", self.components.to_string()),
+            ("induced width", self.width.to_string()),
+            ("pseudo-tree height", self.height.to_string()),
+            ("exact elimination", format!("10^{work:.1} entries of work, {memory} of memory")),
+        ]
+    }
+}

@@ -1,0 +1,85 @@
+//! The options that describe a job, wherever it runs.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use aogrid_model::{Task, uai};
+use aogrid_solver::{Algorithm, FrontierPolicy, Job, Options};
+use clap::Args;
+
+use crate::failure::Failure;
+use crate::model_args::ModelArgs;
+use crate::values;
+
+#[derive(Args)]
+pub struct JobArgs {
+    #[command(flatten)]
+    input: ModelArgs,
+    /// The question: map (or mpe) is the most probable assignment
+    #[arg(long, default_value = "map", value_parser = values::task)]
+    pub task: Task,
+    /// The algorithm to run
+    #[arg(long, value_name = "NAME", default_value = "auto", ignore_case = true)]
+    #[arg(value_parser = values::named(&Algorithm::NAMED))]
+    algorithm: Algorithm,
+    /// Run every reduction before a named algorithm, as auto does
+    #[arg(long)]
+    reduce: bool,
+    /// The most variables in a mini-bucket [default: grows with the search effort]
+    #[arg(long, value_name = "N", value_parser = values::positive)]
+    i_bound: Option<usize>,
+    /// A file with a count, then the variables in elimination order
+    #[arg(long, value_name = "FILE")]
+    ordering: Option<PathBuf>,
+    /// Split the search by auto, depth:D or count:P [default: only once it proves hard]
+    #[arg(long, value_name = "POLICY", value_parser = values::frontier)]
+    frontier: Option<FrontierPolicy>,
+    /// The most memory for each worker's search cache; 0 turns it off
+    #[arg(long, value_name = "SIZE", value_parser = values::size)]
+    cache: Option<u64>,
+    /// Start from the assignment in a result file, UAI or JSON
+    #[arg(long, value_name = "RESULT")]
+    warm_start: Option<PathBuf>,
+    /// Stop with the best answer after this much wall time, such as 20s or 5m
+    #[arg(long, value_name = "TIME", value_parser = values::duration)]
+    pub time_limit: Option<Duration>,
+    /// With one thread and no time limit, the seed fixes the whole run
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+}
+
+impl JobArgs {
+    /// Every file that loading the job reads.
+    pub fn inputs(&self) -> Vec<PathBuf> {
+        let model = Some(self.input.model.clone());
+        let files =
+            [model, self.input.evidence_file(), self.ordering.clone(), self.warm_start.clone()];
+        files.into_iter().flatten().collect()
+    }
+
+    /// Reads the files, and refuses a model that takes more than `max_bytes`.
+    pub fn load(&self, max_bytes: Option<u64>) -> Result<Job, Failure> {
+        let (model, evidence) = self.input.load(max_bytes)?;
+        let ordering = self.ordering.as_ref().map(|path| uai::read_ordering(path, &model));
+        let warm_start = self.warm_start.as_ref().map(|path| uai::read_assignment(path, &model));
+        let options = Options {
+            task: self.task,
+            algorithm: self.algorithm,
+            reduce: self.reduce,
+            i_bound: self.i_bound,
+            cache_bytes: self.cache,
+            ordering: ordering.transpose()?,
+            frontier: self.frontier.unwrap_or_default(),
+            warm_start: warm_start.transpose()?,
+            time_limit: self.time_limit,
+            seed: self.seed,
+        };
+        let name = self.input.model.file_name().unwrap_or_default().to_string_lossy().into();
+        let job = Job { name, model, evidence, options };
+        // The readers have checked everything else, and validating scans every table again.
+        if job.options.warm_start.is_some() {
+            job.validate().map_err(Failure::Input)?;
+        }
+        Ok(job)
+    }
+}

@@ -1,0 +1,98 @@
+//! Everything that a run shows and saves. Results go to stdout, and progress to stderr.
+
+mod files;
+mod progress;
+mod streams;
+mod summary;
+mod trace;
+
+use std::path::PathBuf;
+
+use aogrid_model::{Answer, Progress, Status, uai};
+use clap::Args;
+pub use files::write_file;
+pub use streams::{note, print_json, print_rows, print_with};
+
+use self::progress::ProgressLine;
+use self::trace::Trace;
+use crate::failure::Failure;
+
+#[derive(Args)]
+pub struct OutputArgs {
+    /// Print the result as JSON
+    #[arg(long)]
+    pub json: bool,
+    /// Write the assignment as a UAI 2022 result file
+    #[arg(long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Write each change of a bound as a line of JSON
+    #[arg(long, value_name = "FILE")]
+    trace: Option<PathBuf>,
+}
+
+impl OutputArgs {
+    /// Refuses to write over any of `inputs`.
+    pub fn protect(&self, inputs: &[PathBuf]) -> Result<(), Failure> {
+        match self.paths().find(|path| inputs.iter().any(|input| files::same(path, input))) {
+            Some(path) => Err(Failure::Input(format!(
+                "{}: this run reads that file, so it will not write over it",
+                path.display()
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.output.iter().chain(&self.trace)
+    }
+}
+
+/// Follows one run, from its first bound to its answer.
+pub struct Reporter {
+    json: bool,
+    output: Option<PathBuf>,
+    trace: Option<Trace>,
+    line: ProgressLine,
+}
+
+impl Reporter {
+    /// Checks that the files can be written, and leaves them as they are for now.
+    pub fn new(args: &OutputArgs) -> Result<Self, Failure> {
+        if let (Some(output), Some(trace)) = (&args.output, &args.trace)
+            && files::same(output, trace)
+        {
+            return Err(Failure::Input("--output and --trace name the same file".into()));
+        }
+        args.paths().try_for_each(|path| files::check_writable(path))?;
+        Ok(Self {
+            json: args.json,
+            output: args.output.clone(),
+            trace: args.trace.clone().map(Trace::new),
+            line: ProgressLine::new(),
+        })
+    }
+
+    /// Cheap enough to call on every change: the display throttles itself.
+    pub fn progress(&mut self, progress: &Progress) {
+        self.line.update(progress);
+        if let Some(trace) = &mut self.trace {
+            trace.record(progress);
+        }
+    }
+
+    /// Gives the answer to every destination, even if one of them fails.
+    pub fn finish(self, answer: &Answer) -> Result<(), Failure> {
+        drop(self.line);
+        let saved = self.output.map_or(Ok(()), |path| {
+            if answer.status == Status::Stopped && answer.assignment.is_none() && path.is_file() {
+                note(format_args!("no assignment was found, so {} is unchanged", path.display()));
+                return Ok(());
+            }
+            write_file(&path, |out| uai::write_result(out, answer.assignment.as_deref()))
+        });
+        let traced = self.trace.map_or(Ok(()), |trace| trace.finish(answer));
+        let printed =
+            if self.json { print_json(answer) } else { print_rows(&summary::rows(answer)) };
+        saved.and(traced).and(printed)
+    }
+}

@@ -1,0 +1,89 @@
+//! An answer, for people to read.
+
+use aogrid_model::{Answer, State, Stats, Status, StopReason};
+use bytesize::ByteSize;
+
+/// A longer assignment is cut short.
+const STATES_SHOWN: usize = 24;
+
+pub fn rows(answer: &Answer) -> Vec<(&'static str, String)> {
+    let mut rows = vec![("status", status(answer).into())];
+    rows.extend(answer.log10.map(|value| ("log10", format!("{value:.6}"))));
+    if answer.status == Status::Stopped {
+        rows.push(("upper bound", bound(answer.upper_log10, 6)));
+        let gap = answer.upper_log10.zip(answer.lower_log10).map(|(upper, lower)| upper - lower);
+        rows.push(("gap", bound(gap, 6)));
+    }
+    rows.push(("assignment", answer.assignment.as_deref().map_or("none".into(), assignment)));
+    rows.push(("time", format!("{:.3} s", answer.seconds)));
+    rows.extend(effort(&answer.stats));
+    rows
+}
+
+fn status(answer: &Answer) -> &'static str {
+    match (answer.status, answer.stop_reason) {
+        (Status::Solved, _) => "solved: proved optimal",
+        (Status::Infeasible, _) => "infeasible: every assignment has probability zero",
+        (Status::Stopped, Some(StopReason::TimeLimit)) => "stopped at the time limit",
+        (Status::Stopped, Some(StopReason::MemoryLimit)) => "stopped at the memory limit",
+        (Status::Stopped, Some(StopReason::Cancelled)) => "stopped on request",
+        (Status::Stopped, None) => "still running: the best so far",
+    }
+}
+
+fn assignment(states: &[State]) -> String {
+    let mut words: Vec<_> = states.iter().take(STATES_SHOWN).map(State::to_string).collect();
+    if states.len() > STATES_SHOWN {
+        words.push(format!("... (--json or --output gives all {})", states.len()));
+    }
+    words.join(" ")
+}
+
+/// Only the kinds of work that the run did.
+fn effort(stats: &Stats) -> Vec<(&'static str, String)> {
+    let Stats { reduced_variables, width, height, i_bound, subproblems, reassigned, .. } = *stats;
+    let work = |count: u64, unit, rate| {
+        format!("{} {unit}, {}/s", abbreviated(count as f64), abbreviated(rate))
+    };
+    let mut rows = Vec::new();
+    if reduced_variables > 0 {
+        let shape = format!("{reduced_variables} variables, width {width}, height {height}");
+        rows.push(("reduced to", shape));
+    }
+    if stats.table_entries > 0 {
+        let entries = work(stats.table_entries, "entries", stats.table_entries_per_second);
+        rows.push(("heuristic", format!("i-bound {i_bound}, {entries}")));
+    }
+    if stats.nodes > 0 {
+        rows.push(("search", work(stats.nodes, "nodes", stats.nodes_per_second)));
+    }
+    if subproblems > 0 {
+        rows.push(("subproblems", format!("{subproblems}, {reassigned} reassigned")));
+    }
+    if stats.workers.len() > 1 {
+        rows.extend(stats.workers.iter().map(|worker| {
+            let nodes = abbreviated(worker.nodes as f64);
+            (
+                "worker",
+                format!("{}: {} subproblems, {nodes} nodes", worker.name, worker.subproblems),
+            )
+        }));
+    }
+    if stats.peak_memory_bytes > 0 {
+        rows.push(("peak memory", ByteSize(stats.peak_memory_bytes).to_string()));
+    }
+    rows
+}
+
+pub fn bound(value: Option<f64>, decimals: usize) -> String {
+    value.map_or("-".into(), |value| format!("{value:.decimals$}"))
+}
+
+/// A count in a few characters, such as 12.3M.
+pub fn abbreviated(count: f64) -> String {
+    let units = [(1e12, 'T'), (1e9, 'G'), (1e6, 'M'), (1e3, 'k')];
+    match units.iter().find(|&&(size, _)| count >= size) {
+        Some((size, unit)) => format!("{:.1}{unit}", count / size),
+        None => format!("{count:.0}"),
+    }
+}

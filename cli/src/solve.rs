@@ -1,0 +1,109 @@
+//! `aogrid solve`: the scheduler and one worker, in this process.
+
+use std::mem::ManuallyDrop;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use aogrid_model::{Answer, Stats, Status, StopReason, Task};
+use clap::Args;
+use signal_hook::consts::{SIGINT, SIGTERM};
+
+use crate::failure::{self, Failure};
+use crate::job_args::JobArgs;
+use crate::output::{OutputArgs, Reporter};
+use crate::resource_args::{PROCESS_BYTES, ResourceArgs};
+
+/// The solver holds the model as it was read, and working copies of it.
+const MODEL_COPIES: u64 = 3;
+const WATCH_INTERVAL: Duration = Duration::from_millis(20);
+
+#[derive(Args)]
+pub struct SolveArgs {
+    #[command(flatten)]
+    job: JobArgs,
+    #[command(flatten)]
+    resources: ResourceArgs,
+    #[command(flatten)]
+    output: OutputArgs,
+}
+
+impl SolveArgs {
+    pub fn run(self, started: Instant) -> Result<(), Failure> {
+        let cancel = cancel_on_signals()?;
+        let resources = self.resources.resolve()?;
+        self.output.protect(&self.job.inputs())?;
+        let reporter = Reporter::new(&self.output)?;
+
+        let watch = ReadingWatch::start(reporter, &self.job, started, cancel.clone());
+        let job = self.job.load(Some((resources.memory - PROCESS_BYTES) / MODEL_COPIES));
+        let mut reporter = watch.stop();
+        // The process is about to end, and freeing every table would only delay that.
+        let job = ManuallyDrop::new(Arc::new(job?));
+
+        let observe = |progress: &_| reporter.progress(progress);
+        let answer =
+            aogrid_master::local::solve(Arc::clone(&job), resources, started, &cancel, observe)
+                .map_err(Failure::Other)?;
+        reporter.finish(&answer)
+    }
+}
+
+fn cancel_on_signals() -> Result<Arc<AtomicBool>, Failure> {
+    let cancel = Arc::new(AtomicBool::new(false));
+    for signal in [SIGINT, SIGTERM] {
+        signal_hook::flag::register(signal, cancel.clone())
+            .map_err(|cause| Failure::Other(format!("cannot catch signals: {cause}")))?;
+    }
+    Ok(cancel)
+}
+
+/// Honours Ctrl-C and the time limit while the main thread reads, which can block for ever on a
+/// pipe. The watching thread reports and exits with the lock held, so only one thread reports.
+struct ReadingWatch(Arc<Mutex<Option<Reporter>>>);
+
+impl ReadingWatch {
+    fn start(reporter: Reporter, job: &JobArgs, started: Instant, cancel: Arc<AtomicBool>) -> Self {
+        let JobArgs { task, time_limit, .. } = *job;
+        let shared = Arc::new(Mutex::new(Some(reporter)));
+        let watch = Self(shared.clone());
+        std::thread::spawn(move || {
+            loop {
+                std::thread::sleep(WATCH_INTERVAL);
+                let Ok(mut reporter) = shared.lock() else { return };
+                let reason = if reporter.is_none() {
+                    return;
+                } else if cancel.load(Ordering::Relaxed) {
+                    StopReason::Cancelled
+                } else if time_limit.is_some_and(|limit| started.elapsed() >= limit) {
+                    StopReason::TimeLimit
+                } else {
+                    continue;
+                };
+                if let Some(reporter) = reporter.take() {
+                    failure::exit(reporter.finish(&no_answer(task, reason, started)));
+                }
+            }
+        });
+        watch
+    }
+
+    fn stop(self) -> Reporter {
+        let reporter = self.0.lock().ok().and_then(|mut reporter| reporter.take());
+        reporter.expect("a watch that takes the reporter ends the process")
+    }
+}
+
+fn no_answer(task: Task, reason: StopReason, started: Instant) -> Answer {
+    Answer {
+        task,
+        status: Status::Stopped,
+        stop_reason: Some(reason),
+        log10: None,
+        lower_log10: None,
+        upper_log10: None,
+        assignment: None,
+        seconds: started.elapsed().as_secs_f64(),
+        stats: Stats { peak_memory_bytes: aogrid_worker::peak_memory_bytes(), ..Stats::default() },
+    }
+}

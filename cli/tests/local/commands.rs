@@ -1,0 +1,41 @@
+//! `info`, `score` and `generate`.
+
+use crate::sandbox::{Sandbox, assert_close};
+
+#[test]
+fn info_reports_size_determinism_and_width() {
+    let sandbox = Sandbox::new();
+    let info = sandbox.json("info pair.uai");
+    for (field, expected) in [("variables", 2), ("entries", 8), ("zero_entries", 1), ("width", 1)] {
+        assert_eq!(info[field], expected, "{field}");
+    }
+    assert!(sandbox.stdout("info pair.uai").contains("12.5% of the entries are zero"));
+}
+
+#[test]
+fn score_trusts_only_the_assignment() {
+    let sandbox = Sandbox::new();
+    sandbox.write("boast.json", r#"{"log10": 99, "assignment": [0, 1]}"#);
+    sandbox.write("zero.MPE", "MPE\n2 1 1\n");
+    assert_close(&sandbox.json("score pair.uai boast.json")["log10"], 2f64.log10());
+    assert!(sandbox.json("score pair.uai zero.MPE")["log10"].is_null());
+    sandbox.assert_refused("score pair.uai boast.json --observe 0=1", "the evidence says 1");
+}
+
+#[test]
+fn every_kind_of_generated_model_depends_on_its_seed_and_can_be_read() {
+    let sandbox = Sandbox::new();
+    for kind in ["grid", "pedigree", "noisy-or", "cnf", "chain", "potts"] {
+        sandbox.stdout(&format!("generate {kind} --seed 3 --output model.uai"));
+        assert_eq!(sandbox.read("model.uai"), sandbox.stdout(&format!("generate {kind} --seed 3")));
+        assert_ne!(sandbox.read("model.uai"), sandbox.stdout(&format!("generate {kind}")));
+        sandbox.stdout("info model.uai");
+    }
+}
+
+#[test]
+fn absurd_sizes_are_refused_and_not_generated() {
+    let sandbox = Sandbox::new();
+    sandbox.assert_refused("generate cnf --variables 99 --literals 70", "table entries");
+    sandbox.assert_refused("generate pedigree --typed 2", "from 0 to 1");
+}

@@ -1,0 +1,9 @@
+//! The commands that need no cluster, run as a user runs them.
+
+mod bad_input;
+mod commands;
+mod files;
+#[cfg(unix)]
+mod limits;
+mod sandbox;
+mod solving;
