@@ -10,6 +10,8 @@ use crate::{allocator, values};
 
 /// The code, the stacks and the allocator, before any model is read.
 pub const PROCESS_BYTES: u64 = 16 << 20;
+/// By default there is at most one thread for this much memory: each has a heap of its own.
+const BYTES_PER_THREAD: u64 = 32 << 20;
 const MAX_THREADS: u64 = 4096;
 
 #[derive(Args)]
@@ -35,6 +37,8 @@ impl ResourceArgs {
             )));
         }
         allocator::fit_to(memory);
-        Ok(Resources { threads: self.threads.unwrap_or_else(Resources::default_threads), memory })
+        let affordable = (memory / BYTES_PER_THREAD).clamp(1, MAX_THREADS) as usize;
+        let threads = self.threads.unwrap_or_else(|| Resources::default_threads().min(affordable));
+        Ok(Resources { threads, memory })
     }
 }

@@ -14,8 +14,8 @@ use crate::job_args::JobArgs;
 use crate::output::{OutputArgs, Reporter};
 use crate::resource_args::{PROCESS_BYTES, ResourceArgs};
 
-/// The solver holds the model as it was read, and working copies of it.
-const MODEL_COPIES: u64 = 3;
+/// Even on one thread, the solver needs room for this many: the model and its working copies.
+const MODEL_COPIES: u64 = 6;
 const WATCH_INTERVAL: Duration = Duration::from_millis(20);
 
 #[derive(Args)]

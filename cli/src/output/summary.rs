@@ -25,7 +25,9 @@ fn status(answer: &Answer) -> &'static str {
         (Status::Solved, _) => "solved: proved optimal",
         (Status::Infeasible, _) => "infeasible: every assignment has probability zero",
         (Status::Stopped, Some(StopReason::TimeLimit)) => "stopped at the time limit",
-        (Status::Stopped, Some(StopReason::MemoryLimit)) => "stopped at the memory limit",
+        (Status::Stopped, Some(StopReason::MemoryLimit)) => {
+            "stopped at the memory limit: raise --memory"
+        }
         (Status::Stopped, Some(StopReason::Cancelled)) => "stopped on request",
         (Status::Stopped, None) => "still running: the best so far",
     }
