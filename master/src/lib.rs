@@ -1,5 +1,6 @@
 //! The frontier and the scheduler, and the shells that drive them.
 
+mod conditioning;
 mod frontier;
 pub mod local;
 mod run;

@@ -18,11 +18,13 @@ use fastrand::Rng;
 
 const NOW: Duration = Duration::ZERO;
 
+type Delivery = (WorkerId, Report);
+
 struct Cluster {
     scheduler: Scheduler,
     pools: BTreeMap<WorkerId, Pool>,
     last_worker: WorkerId,
-    reports: (Sender<(WorkerId, Report)>, Receiver<(WorkerId, Report)>),
+    reports: (Sender<Delivery>, Receiver<Delivery>),
     traces: BTreeMap<JobId, Vec<Progress>>,
     tightenings: usize,
     cancellations: usize,

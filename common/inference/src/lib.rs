@@ -1,8 +1,10 @@
 //! Table kernels, reductions, orderings and mini-buckets, on networks of costs to minimise.
 
 mod buffer;
+pub mod consistency;
 pub mod dual;
 pub mod kernel;
+mod marginal;
 mod meter;
 pub mod minibucket;
 mod network;

@@ -35,6 +35,11 @@ impl<'a> Meter<'a> {
         self.limit.saturating_sub(self.spent)
     }
 
+    /// Sets what is left.
+    pub fn extend_to(&mut self, left: Ticks) {
+        self.limit = self.spent.saturating_add(left);
+    }
+
     pub fn stopped(&self) -> bool {
         self.stop.load(Ordering::Relaxed)
     }

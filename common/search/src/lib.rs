@@ -2,6 +2,7 @@
 
 pub mod aobb;
 mod cache;
+pub mod dynamic;
 mod finding;
 pub mod lds;
 pub mod local;

@@ -160,7 +160,7 @@ impl Space {
             key_lanes,
             merges: context_len(var) <= context_len(tree.parent(var)),
             exact,
-            ticks: (40 + (self.rows.len() - first_row) / 2 + lookups * (3 + domain / 4) + domain)
+            ticks: (28 + (self.rows.len() - first_row) / 2 + lookups * (3 + domain / 4) + domain)
                 as Ticks,
         });
     }

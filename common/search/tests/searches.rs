@@ -10,6 +10,7 @@ use aogrid_inference::{Meter, Network};
 use aogrid_model::testing::{brute_force, random_problem};
 use aogrid_model::{Cost, State};
 use aogrid_search::aobb::Aobb;
+use aogrid_search::dynamic::{Conditioned, DynamicSearch};
 use aogrid_search::lds::Lds;
 use aogrid_search::local::{Annealer, Neighbourhoods, recombine};
 use aogrid_search::{Cache, NodeId, Ordered, Space};
@@ -168,4 +169,31 @@ fn local_searches_never_lose_ground_and_nearly_always_reach_the_optimum() {
         });
     });
     assert!(reached.iter().all(|&count| count * 10 >= models * 8), "{reached:?} of {models}");
+}
+
+#[test]
+fn dynamic_search_has_valid_bounds_whenever_it_is_handed_on() {
+    for_each_model(|seed, ordered, optimum, rng| {
+        let network = &ordered.network;
+        let (mut open, mut conflicts) = (vec![Conditioned::EVERYTHING], Vec::new());
+        let mut best = Cost::INFINITY;
+        while !open.is_empty() {
+            let meter = &mut Meter::of(0);
+            let guide = vec![None; network.variables()];
+            let mut search =
+                DynamicSearch::new(network, open, &conflicts, guide, best - 1e-9, meter);
+            meter.extend_to(rng.u64(1..3000));
+            while search.lower() < best - 1e-9 && !meter.exhausted() {
+                if let Some(assignment) = search.dive(meter) {
+                    assert!(network.cost(&assignment) < best, "seed {seed}");
+                    best = network.cost(&assignment);
+                    search.tighten(best - 1e-9);
+                }
+                assert!(search.lower().min(best) <= optimum + ROUNDING, "seed {seed}");
+            }
+            conflicts = search.conflicts().to_vec();
+            open = search.into_open();
+        }
+        assert!(close(best, optimum), "seed {seed}: {best}, not {optimum}");
+    });
 }

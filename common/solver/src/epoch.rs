@@ -12,6 +12,8 @@ use aogrid_model::State;
 use aogrid_search::Ordered;
 use serde::{Deserialize, Serialize};
 
+use crate::Start;
+
 /// The id of the lease that planned it.
 pub type EpochId = crate::LeaseId;
 
@@ -34,17 +36,24 @@ impl Lineage {
     pub fn lift(&self, assignment: Vec<State>) -> Vec<State> {
         self.0.iter().rev().fold(assignment, |assignment, trail| trail.lift(assignment))
     }
-
-    pub fn project(&self, assignment: &[State]) -> Vec<Option<State>> {
-        let known = assignment.iter().copied().map(Some).collect();
-        self.0.iter().fold(known, |assignment, trail| trail.project(assignment))
-    }
 }
 
 impl Epoch {
     /// The assignment of the original model that one of this epoch stands for.
     pub fn lift(&self, assignment: Vec<State>) -> Vec<State> {
         self.lineage.lift(assignment)
+    }
+
+    /// The share of an earlier epoch's states that this one lacks.
+    pub fn shrinking_from(&self, earlier: &Self) -> f64 {
+        1.0 - self.ordered.network.states() as f64 / earlier.ordered.network.states() as f64
+    }
+
+    /// The states of `start` that are left in this epoch.
+    pub(crate) fn project(&self, start: &Start) -> Vec<Option<State>> {
+        let Some(start) = start else { return vec![None; self.ordered.network.variables()] };
+        let known = start.iter().copied().map(Some).collect();
+        self.lineage.0.iter().fold(known, |assignment, trail| trail.project(assignment))
     }
 }
 

@@ -16,8 +16,6 @@ use crate::{Algorithm, Epoch, EpochId, Options, Site, Usage};
 const CENTRAL_TICKS: f64 = 2e6;
 /// Exact elimination ends the job, so it may take this many times the work on offer.
 const EXACT_BONUS: f64 = 3.0;
-/// A round of cost shifting takes about this many times the work of the first pass.
-const TIGHTENING_COST: f64 = 1.8;
 const MOST_TIGHTENINGS: usize = 100;
 /// The part of the memory that is kept for the cache. Growing it briefly needs as much again.
 const CACHE_SHARE: u64 = 8;
@@ -55,7 +53,8 @@ pub fn central_space(epoch: &Epoch, options: &Options) -> Option<Space> {
     let cap = Cap { variables: options.i_bound.unwrap_or(usize::MAX), ..Cap::NONE };
     let ticks = CENTRAL_TICKS + 20.0 * network.pass_ticks() as f64;
     let guess = log2_cap_for(ticks, epoch);
-    let partition = Partition::largest(network, cap, guess, |plan| plan.ticks <= ticks, &mut meter);
+    let partition =
+        Partition::largest(network, cap, guess, |plan| plan.work(0.0) <= ticks, &mut meter);
     let buckets = MiniBuckets::new(
         network,
         partition,
@@ -77,30 +76,31 @@ impl Request<'_> {
     /// can then afford, and whether more work would be in vain.
     fn choose(&self, memory: u64, meter: &mut Meter) -> (Partition, usize, bool) {
         let (network, effort) = (&self.epoch.ordered.network, self.effort as f64);
-        let tightens = self.options.reduces();
+        let wanted = if self.options.reduces() { knob("JG", 1.0) } else { 0.0 };
         let fits = |partition: &Partition| self.bytes_for(partition) <= memory;
-        let passes = if tightens { 1.0 + TIGHTENING_COST * knob("JG", 2.0) } else { 1.0 };
-        let work = if self.options.i_bound.is_some() { f64::INFINITY } else { effort / passes };
         let cap = Cap { variables: self.options.i_bound.unwrap_or(usize::MAX), ..Cap::NONE };
+        let fixed = self.options.i_bound.is_some();
 
-        if self.options.i_bound.is_some() || self.epoch.log2_entries.exp2() <= EXACT_BONUS * effort
-        {
-            let whole = Partition::new(network, cap, meter);
-            if fits(&whole) && (self.options.i_bound.is_some() || whole.is_exact()) {
-                return self.with_tightenings(whole, true);
-            }
-        }
-        let guess = log2_cap_for(work.min(memory as f64 / 2.0), self.epoch);
-        let partition =
-            Partition::largest(network, cap, guess, |plan| plan.ticks <= work && fits(plan), meter);
-        let at_limit = partition.ticks * 4.0 < work && self.bytes_for(&partition) * 4 > memory;
-        self.with_tightenings(partition, at_limit)
-    }
-
-    fn with_tightenings(&self, partition: Partition, at_limit: bool) -> (Partition, usize, bool) {
-        let affordable = (self.effort as f64 / partition.ticks - 1.0) / TIGHTENING_COST;
-        let tightenings =
-            if self.options.reduces() && knob("JG", 2.0) > 0.0 { affordable as usize } else { 0 };
+        let exact_effort = knob("BONUS", EXACT_BONUS) * effort;
+        let whole = (fixed || self.epoch.log2_entries.exp2() <= exact_effort)
+            .then(|| Partition::new(network, cap, meter));
+        let (partition, at_limit) =
+            match whole.filter(|whole| fits(whole) && (fixed || whole.work(0.0) <= exact_effort)) {
+                Some(whole) => (whole, true),
+                None => {
+                    let work = if fixed { f64::INFINITY } else { effort };
+                    let guess = log2_cap_for(
+                        (work / (2.0 + 3.0 * wanted)).min(memory as f64 / 2.0),
+                        self.epoch,
+                    );
+                    let accept = |plan: &Partition| plan.work(wanted) <= work && fits(plan);
+                    let partition = Partition::largest(network, cap, guess, accept, meter);
+                    let at_limit = partition.work(wanted) * 4.0 < work
+                        && self.bytes_for(&partition) * 8 > memory;
+                    (partition, at_limit)
+                }
+            };
+        let tightenings = if wanted > 0.0 { partition.tightenings_within(effort) } else { 0 };
         (partition, tightenings.min(MOST_TIGHTENINGS), at_limit)
     }
 
@@ -123,12 +123,16 @@ impl Request<'_> {
         usage: &mut Usage,
         meter: &mut Meter,
     ) -> Option<Heuristic> {
+        let t0 = Instant::now();
         let old = old.filter(|old| old.epoch == self.epoch.id);
         let old = old.map(|old| (old.space, old.cache, old.tightenings, drop(old.claim)));
         let mut claim = self.site.ledger.claim(self.memory);
         let memory = claim.bytes();
         let (partition, tightenings, at_limit) =
             self.choose(memory - 2 * (memory / CACHE_SHARE), meter);
+        if knob("C", 0.0) > 0.0 {
+            println!("CAL choose {} {} {}", self.effort, meter.spent(), t0.elapsed().as_nanos());
+        }
         let bytes = self.bytes_for(&partition);
         let spare = memory.checked_sub(bytes)?;
         let cache_bytes = if partition.is_exact() { 0 } else { self.cache_bytes(spare) };
@@ -161,6 +165,9 @@ impl Request<'_> {
                 (Space::new(ordered, buckets, meter), Cache::with_bytes(cache_bytes), tightenings)
             }
         };
+        if knob("C", 0.0) > 0.0 {
+            println!("CAL build {} {} {}", self.effort, meter.spent(), t0.elapsed().as_nanos());
+        }
         Some(Heuristic {
             epoch: self.epoch.id,
             effort: self.effort,

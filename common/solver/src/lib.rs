@@ -10,11 +10,14 @@ mod structure;
 mod task;
 mod workspace;
 
+pub use aogrid_inference::knob;
 pub use epoch::{Epoch, EpochId};
 pub use heuristic::central_space;
 pub use job::{Algorithm, FrontierPolicy, Job, Options, cutoff_below};
-pub use protocol::{Instruction, JobId, Lease, LeaseId, News, Outcome, Report, Usage, Work};
-pub use strategy::{Activity, Assignment, Strategy};
+pub use protocol::{
+    Branching, Instruction, JobId, Lease, LeaseId, News, Outcome, Report, Start, Usage, Work,
+};
+pub use strategy::{Activity, Assignment, Standing, Strategy};
 pub use structure::{Structure, structure};
 pub use task::{Signals, Task};
 pub use workspace::{Site, Workspace};

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use aogrid_inference::Ticks;
 use aogrid_model::{Cost, State};
+use aogrid_search::dynamic::Conditioned;
 use aogrid_search::{Finding, NodeId};
 use serde::{Deserialize, Serialize};
 
@@ -45,15 +46,28 @@ pub struct Lease {
     pub seed: u64,
 }
 
+/// The incumbent, if there is one.
+pub type Start = Option<Arc<Vec<State>>>;
+
+/// A search with a dynamic ordering, between leases.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Branching {
+    pub open: Vec<Conditioned>,
+    /// What it has learned about each table.
+    pub conflicts: Vec<u64>,
+}
+
 /// The kinds of work. A `heuristic` is the work that building one may take.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Work {
     /// Make a new epoch by ordering again, after reducing with every rule or with zeros only.
     Plan { reduce: bool },
     /// Improve on an assignment of the original model by annealing.
-    Anneal { start: Option<Arc<Vec<State>>> },
+    Anneal { start: Start },
     /// The same, by large-neighbourhood search.
-    Neighbourhoods { start: Option<Arc<Vec<State>>> },
+    Neighbourhoods { start: Start },
+    /// Search conditioning sets with a dynamic ordering, for assignments below the target.
+    Branch { sets: Branching, start: Start, target: Cost },
     /// Build the heuristic, and follow it by limited discrepancy search.
     Probe { heuristic: Ticks },
     /// Solve a conditioned subproblem. If it `hands_back`, it splits when its allowance ends.
@@ -92,6 +106,8 @@ pub enum Outcome {
     Closed(Finding),
     /// What is finished, and the open nodes that cover the rest. Parents come first.
     Open(Vec<Finding>),
+    /// The conditioning sets that are left.
+    Branched(Branching),
     OutOfMemory,
     Failed(String),
 }

@@ -7,8 +7,9 @@
 use std::collections::VecDeque;
 
 use aogrid_inference::{Ticks, knob};
+use aogrid_model::Cost;
 
-use crate::{Algorithm, FrontierPolicy, Job};
+use crate::{Algorithm, Epoch, FrontierPolicy, Job};
 
 /// Each returns an epoch, so more would cost more in traffic than they gain in orderings.
 pub(crate) const MOST_PLANNERS: usize = 4;
@@ -25,6 +26,7 @@ pub enum Activity {
     Anneal,
     Neighbourhoods,
     Plan { reduce: bool },
+    Branch,
     Probe,
 }
 
@@ -33,6 +35,18 @@ pub enum Activity {
 pub struct Assignment {
     pub activity: Activity,
     pub allowance: Ticks,
+}
+
+/// Where a job stands between rounds.
+pub struct Standing {
+    /// The work of one pass over the latest epoch.
+    pub pass_ticks: Ticks,
+    pub cutoff: Cost,
+    pub lower: Cost,
+    /// The best bounds from dual ascent, from AND/OR search and from dynamic ordering.
+    pub dual_lower: Cost,
+    pub static_lower: Cost,
+    pub dynamic_lower: Cost,
 }
 
 /// An activity's part of each round.
@@ -70,6 +84,8 @@ pub struct Strategy {
     anneal: Share,
     neighbourhoods: Share,
     plan: Share,
+    /// The share of the search with a dynamic ordering.
+    branch: f64,
     /// The gap between the bounds when the round began.
     gap: f64,
 }
@@ -78,7 +94,7 @@ impl Strategy {
     pub fn new(job: &Job) -> Self {
         let searches = !matches!(job.options.algorithm, Algorithm::Lds | Algorithm::Elimination);
         let explicit_frontier = searches && job.options.frontier != FrontierPolicy::OnDemand;
-        let effort = knob("E0", 4e5);
+        let effort = knob("E0", 7e5);
         Self {
             algorithm: job.options.algorithm,
             reduces: job.options.reduces(),
@@ -88,9 +104,10 @@ impl Strategy {
             cores: 1,
             preparation: VecDeque::new(),
             search_left: 0.0,
-            anneal: Share::new(knob("ANNEAL", 0.2)),
-            neighbourhoods: Share::new(knob("LNS", 0.3)),
+            anneal: Share::new(knob("ANNEAL", 0.12)),
+            neighbourhoods: Share::new(knob("LNS", 0.25)),
             plan: Share::new(knob("PLAN", 0.6)),
+            branch: knob("DYN", 0.5),
             gap: f64::INFINITY,
         }
     }
@@ -116,36 +133,57 @@ impl Strategy {
         self.cores = cores;
     }
 
-    /// Starts the next round. `pass_ticks` is the work of one pass over the latest epoch.
-    pub fn begin_round(&mut self, available_cores: usize, gap: f64, pass_ticks: Ticks) {
-        let first = self.rounds == 0;
-        if !first {
-            self.effort = (self.effort * knob("GROWTH", 3.0))
-                .max(knob("MINPASS", 20.0) * pass_ticks as f64)
-                .min(LARGEST_EFFORT);
-        }
+    /// Starts the first round, or the next one given where the job stands.
+    pub fn begin_round(&mut self, available_cores: usize, standing: Option<Standing>) {
         self.rounds += 1;
-        self.set_available_cores(available_cores);
-        // While the gap hardly closes, a proof is far off and the answer is what counts.
-        let stuck = gap >= knob("STUCK", 0.75) * std::mem::replace(&mut self.gap, gap);
-        let least = if stuck { knob("STUCK_LEAST", 0.5) } else { 1.0 / 16.0 };
-
-        if !first && self.algorithm == Algorithm::Auto {
-            let shares =
-                [self.anneal.for_next_round(least), self.neighbourhoods.for_next_round(least)];
-            self.prepare(Activity::Anneal, shares[0], self.cores);
-            self.prepare(Activity::Neighbourhoods, shares[1], self.cores);
+        if let Some(standing) = &standing {
+            let least = knob("MINPASS", 20.0) * standing.pass_ticks as f64;
+            self.effort = (self.effort * knob("GROWTH", 3.0)).max(least).min(LARGEST_EFFORT);
         }
+        self.set_available_cores(available_cores);
+        if let Some(standing) = standing.as_ref().filter(|_| self.algorithm == Algorithm::Auto) {
+            self.prepare_local_searches(standing);
+            self.weigh_engines(standing);
+        }
+
         // Reducing could leave an explicit frontier nothing to split.
+        let first = standing.is_none();
         let reduce = self.reduces && !(first && self.explicit_frontier);
-        let share = self.plan.for_next_round(1.0 / 8.0);
+        let share = self.plan.for_next_round(knob("PLAN_LEAST", 0.125));
         self.prepare(
             Activity::Plan { reduce },
             share,
             if first { 1 } else { self.cores.min(MOST_PLANNERS) },
         );
+        if self.algorithm == Algorithm::Auto && !self.explicit_frontier {
+            self.prepare(Activity::Branch, self.branch, self.cores);
+        }
         self.search_left =
             if self.searches() { self.search_per_core() * self.cores as f64 } else { 0.0 };
+    }
+
+    fn prepare_local_searches(&mut self, standing: &Standing) {
+        // While the gap hardly closes, a proof is far off and the answer is what counts.
+        let gap = standing.cutoff - standing.lower;
+        let stuck = gap >= knob("STUCK", 0.75) * std::mem::replace(&mut self.gap, gap);
+        let least = if stuck { knob("STUCK_LEAST", 0.5) } else { 1.0 / 16.0 };
+        let shares = [self.anneal.for_next_round(least), self.neighbourhoods.for_next_round(least)];
+        self.prepare(Activity::Anneal, shares[0], self.cores);
+        self.prepare(Activity::Neighbourhoods, shares[1], self.cores);
+    }
+
+    /// Moves work towards the engine that has raised the bound further beyond dual ascent.
+    fn weigh_engines(&mut self, standing: &Standing) {
+        let gain = |lower: f64| (lower - standing.dual_lower).max(0.0);
+        let (dynamic, fixed) = (gain(standing.dynamic_lower), gain(standing.static_lower));
+        let factor = if dynamic > knob("LEAD", 1.0) * fixed {
+            2.0
+        } else if dynamic >= knob("LAG", 0.7) * fixed {
+            1.0
+        } else {
+            knob("DROP", 0.3)
+        };
+        self.branch = (self.branch * factor).clamp(knob("DYN_LEAST", 0.02), knob("DYN_MOST", 6.0));
     }
 
     fn prepare(&mut self, activity: Activity, share: f64, copies: usize) {
@@ -158,7 +196,7 @@ impl Strategy {
     }
 
     fn search_per_core(&self) -> f64 {
-        self.effort * knob("SEARCH", 0.7)
+        self.effort * knob("SEARCH", 1.4)
     }
 
     /// Notes that an activity has improved the incumbent or the epoch.
@@ -167,8 +205,13 @@ impl Strategy {
             Activity::Anneal => self.anneal.gained = true,
             Activity::Neighbourhoods => self.neighbourhoods.gained = true,
             Activity::Plan { .. } => self.plan.gained = true,
-            Activity::Probe => {}
+            Activity::Branch | Activity::Probe => {}
         }
+    }
+
+    /// Whether exact elimination is so near that no other engine is worth starting.
+    pub fn can_soon_eliminate(&self, epoch: &Epoch) -> bool {
+        epoch.log2_entries.exp2() <= knob("SOON", 30.0) * self.effort
     }
 
     /// The work that this round's heuristic may take.

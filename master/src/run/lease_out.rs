@@ -2,12 +2,14 @@
 
 use std::time::Duration;
 
-use aogrid_model::StopReason;
+use aogrid_model::{Cost, StopReason};
 use aogrid_solver::{
-    Activity, Algorithm, Assignment, FrontierPolicy, Instruction, Lease, LeaseId, Work,
+    Activity, Algorithm, Assignment, Branching, FrontierPolicy, Instruction, Lease, LeaseId,
+    Standing, Work,
 };
 
 use super::{Ending, Held, Presence, Purpose, Run};
+use crate::conditioning::Conditioning;
 use crate::frontier::{Frontier, NodeIndex};
 use crate::{Command, WorkerId};
 
@@ -34,18 +36,20 @@ impl Run {
             && self.leases.len() < self.strategy.cores()
             && !self.too_small.contains(&offer.worker)
         {
-            if let Some(assignment) = self.strategy.preparation.pop_front() {
-                self.prepare(assignment, offer, out);
-                return true;
-            } else if self.is_running(|activity| matches!(activity, Activity::Plan { .. })) {
+            let planning = self.is_running(|activity| matches!(activity, Activity::Plan { .. }));
+            let is_ready = |next: &mut Assignment| !planning || next.activity != Activity::Branch;
+            if let Some(assignment) = self.strategy.preparation.pop_front_if(is_ready) {
+                if self.prepare(assignment, offer, out) {
+                    return true;
+                }
+            } else if planning {
                 return false;
             } else if !self.searching {
                 self.begin_search(offer, out);
             } else if let Some(probe) =
                 self.strategy.probe().filter(|_| self.needs_probe(offer.worker))
             {
-                self.prepare(probe, offer, out);
-                return true;
+                return self.prepare(probe, offer, out);
             } else if self.strategy.has_search_left() {
                 return self.search(offer, out);
             } else if self.is_running(|activity| activity == Activity::Probe) {
@@ -78,8 +82,19 @@ impl Run {
             self.ending = Some(Ending::Stopped(reason));
             return;
         }
-        let pass_ticks = self.latest.as_ref().map_or(0, |epoch| epoch.ordered.network.pass_ticks());
-        self.strategy.begin_round(cores, self.record.gap(), pass_ticks);
+        let network = self.latest.as_ref().map(|epoch| &epoch.ordered.network);
+        let standing = Standing {
+            pass_ticks: network.map_or(0, |network| network.pass_ticks()),
+            cutoff: self.record.cutoff(),
+            lower: self.record.lower,
+            dual_lower: network.map_or(self.record.lower, |network| network.constant),
+            static_lower: self.static_lower,
+            dynamic_lower: self
+                .conditioning
+                .as_ref()
+                .map_or(Cost::NEG_INFINITY, Conditioning::lower),
+        };
+        self.strategy.begin_round(cores, Some(standing));
         self.searching = false;
     }
 
@@ -91,19 +106,15 @@ impl Run {
             return self.ending = Some(Ending::Failed("planning gave no epoch".into()));
         };
         if let Some(frontier) = &self.frontier {
-            let (current, states) = (&frontier.epoch, latest.ordered.network.states() as f64);
+            let current = &frontier.epoch;
             let much_better = latest.log2_entries <= current.log2_entries - WORTHWHILE_LOG2_GAIN
-                || states <= (1.0 - WORTHWHILE_SHRINKING) * current.ordered.network.states() as f64;
+                || latest.shrinking_from(current) >= WORTHWHILE_SHRINKING;
             if latest.id == current.id || (self.heuristic_at_limit && !much_better) {
                 return;
             }
         }
 
-        let searches =
-            self.leases.iter().filter(|(_, held)| matches!(held.purpose, Purpose::Search { .. }));
-        for lease in searches.map(|(&lease, _)| lease).collect::<Vec<_>>() {
-            self.cancel(lease, out);
-        }
+        self.cancel_all(|purpose| matches!(purpose, Purpose::Search { .. }), out);
         // The subproblems of a lost worker are redone as part of the new frontier.
         self.record.stats.reassigned += std::mem::take(&mut self.orphans).len() as u64;
         self.begun_by.clear();
@@ -124,15 +135,48 @@ impl Run {
         self.announce(offer.now, out);
     }
 
-    fn prepare(&mut self, assignment: Assignment, offer: Offer, out: &mut Vec<Command>) {
+    /// Returns whether there was work for it.
+    fn prepare(&mut self, assignment: Assignment, offer: Offer, out: &mut Vec<Command>) -> bool {
         let start = self.record.assignment();
         let work = match assignment.activity {
             Activity::Anneal => Work::Anneal { start },
             Activity::Neighbourhoods => Work::Neighbourhoods { start },
             Activity::Plan { reduce } => Work::Plan { reduce },
+            Activity::Branch => match self.deal_sets(offer.lease, out) {
+                Some((sets, target)) => Work::Branch { sets, start, target },
+                None => return false,
+            },
             Activity::Probe => Work::Probe { heuristic: self.strategy.heuristic() },
         };
         self.send(work, assignment.allowance, Purpose::Prepare(assignment), offer, out);
+        true
+    }
+
+    /// A share of the conditioning sets, and their target. They start afresh when the model has
+    /// shrunk, or when dual ascent has overtaken them.
+    fn deal_sets(&mut self, lease: LeaseId, out: &mut Vec<Command>) -> Option<(Branching, Cost)> {
+        let latest = self.latest.clone()?;
+        if self.strategy.can_soon_eliminate(&latest) {
+            return None;
+        }
+        let is_outdated = |sets: &Conditioning| {
+            let overtaken =
+                latest.id != sets.epoch.id && latest.ordered.network.constant > sets.lower();
+            overtaken || latest.shrinking_from(&sets.epoch) >= WORTHWHILE_SHRINKING
+        };
+        if self.conditioning.as_ref().is_none_or(is_outdated) {
+            self.cancel_all(|purpose| purpose.is(Activity::Branch), out);
+            self.conditioning = Some(Conditioning::new(
+                latest.clone(),
+                latest.ordered.network.constant,
+                self.record.cutoff(),
+            ));
+            self.retire_old_epochs(out);
+        }
+        let waiting =
+            self.strategy.preparation.iter().filter(|next| next.activity == Activity::Branch);
+        let sets = self.conditioning.as_mut()?;
+        Some((sets.lease(lease, 1 + waiting.count())?, sets.target))
     }
 
     /// The largest tip that nobody holds, but for those that another worker has begun.
@@ -213,6 +257,7 @@ impl Run {
                 presence.probed_in = self.strategy.rounds();
                 self.frontier.as_ref().map(|frontier| &frontier.epoch)
             }
+            Work::Branch { .. } => self.conditioning.as_ref().map(|sets| &sets.epoch),
             _ => self.latest.as_ref(),
         };
         if let Some(epoch) = epoch.filter(|epoch| presence.epochs.insert(epoch.id)) {

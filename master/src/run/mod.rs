@@ -9,8 +9,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use aogrid_model::{Cost, StopReason};
-use aogrid_solver::{Assignment, Epoch, EpochId, Instruction, Job, JobId, LeaseId, Strategy};
+use aogrid_solver::{
+    Activity, Assignment, Epoch, EpochId, Instruction, Job, JobId, LeaseId, Strategy,
+};
 
+use crate::conditioning::Conditioning;
 use crate::frontier::{Frontier, NodeIndex};
 use crate::{Command, WorkerId};
 pub use lease_out::Offer;
@@ -37,6 +40,12 @@ enum Purpose {
     Search { node: NodeIndex, budget: Cost, unspent: u64, asked_to_split: bool },
 }
 
+impl Purpose {
+    fn is(&self, activity: Activity) -> bool {
+        matches!(self, Self::Prepare(assignment) if assignment.activity == activity)
+    }
+}
+
 /// What a worker has of this job.
 #[derive(Default)]
 struct Presence {
@@ -54,10 +63,13 @@ pub struct Run {
     /// The best epoch so far. Search moves to it only when that is worth the work thrown away.
     latest: Option<Arc<Epoch>>,
     frontier: Option<Frontier>,
+    conditioning: Option<Conditioning>,
     /// Whether this round has moved on from preparing to searching.
     searching: bool,
     /// Whether the workers' heuristics have stopped growing.
     heuristic_at_limit: bool,
+    /// The best bound from mini-buckets and the AND/OR graph.
+    static_lower: Cost,
     /// Cancelled leases are not listed, so their reports match nothing.
     leases: BTreeMap<LeaseId, Held>,
     /// The tips that are leased.
@@ -87,8 +99,10 @@ impl Run {
             strategy: Strategy::new(&job),
             latest: None,
             frontier: None,
+            conditioning: None,
             searching: false,
             heuristic_at_limit: false,
+            static_lower: Cost::NEG_INFINITY,
             leases: BTreeMap::new(),
             leased: BTreeSet::new(),
             orphans: BTreeSet::new(),
@@ -98,7 +112,7 @@ impl Run {
             rng: fastrand::Rng::with_seed(job.options.seed),
             job,
         };
-        run.strategy.begin_round(1, Cost::INFINITY, 0);
+        run.strategy.begin_round(1, None);
         if let Some(start) = run.job.options.warm_start.clone() {
             run.consider(start);
             run.announce(now, out);
@@ -118,22 +132,23 @@ impl Run {
     /// Takes back everything that a worker held.
     pub fn lose_worker(&mut self, worker: WorkerId) {
         self.workers.remove(&worker);
-        for (_, held) in
+        for (lease, held) in
             self.leases.extract_if(.., |_, held| held.worker == worker).collect::<Vec<_>>()
         {
-            let node = self.take_back(held);
+            let node = self.take_back(lease, held);
             self.orphans.extend(node);
         }
     }
 
     /// Makes a lease's work available again. Returns its node, if it had one.
-    fn take_back(&mut self, held: Held) -> Option<NodeIndex> {
+    fn take_back(&mut self, lease: LeaseId, held: Held) -> Option<NodeIndex> {
         match held.purpose {
             Purpose::Search { node, .. } => {
                 self.release(&held);
                 Some(node)
             }
             Purpose::Prepare(assignment) => {
+                self.conditioning.iter_mut().for_each(|sets| sets.end_lease(lease, None));
                 if self.latest.is_none() {
                     self.strategy.preparation.push_front(assignment);
                 }
@@ -159,9 +174,20 @@ impl Run {
         }
     }
 
+    fn cancel_all(&mut self, chosen: impl Fn(&Purpose) -> bool, out: &mut Vec<Command>) {
+        let leases = self.leases.iter().filter(|(_, held)| chosen(&held.purpose));
+        for lease in leases.map(|(&lease, _)| lease).collect::<Vec<_>>() {
+            self.cancel(lease, out);
+        }
+    }
+
     /// Tells the workers to drop the epochs that are neither searched nor the latest.
     fn retire_old_epochs(&mut self, out: &mut Vec<Command>) {
-        let in_use = [self.latest.as_ref(), self.frontier.as_ref().map(|frontier| &frontier.epoch)];
+        let in_use = [
+            self.latest.as_ref(),
+            self.frontier.as_ref().map(|frontier| &frontier.epoch),
+            self.conditioning.as_ref().map(|sets| &sets.epoch),
+        ];
         let is_old = |id: &EpochId| in_use.iter().flatten().all(|epoch| epoch.id != *id);
         for (&worker, presence) in &mut self.workers {
             let old = presence.epochs.extract_if(.., is_old);

@@ -68,10 +68,6 @@ impl Record {
         cutoff_below(self.upper())
     }
 
-    pub fn gap(&self) -> Cost {
-        self.upper() - self.lower
-    }
-
     pub fn is_proved(&self) -> bool {
         self.lower >= self.cutoff()
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use aogrid_model::State;
-use aogrid_solver::{Epoch, Instruction, News, Outcome, Report};
+use aogrid_solver::{Activity, Epoch, Instruction, LeaseId, News, Outcome, Report};
 
 use super::{Ending, Held, Purpose, Run};
 use crate::frontier::Frontier;
@@ -45,6 +45,9 @@ impl Run {
                 Ok(())
             }
             News::Bound(bound) => {
+                if activity == Some(Activity::Probe) {
+                    self.static_lower = self.static_lower.max(bound);
+                }
                 self.record.raise_lower(bound);
                 Ok(())
             }
@@ -62,7 +65,7 @@ impl Run {
                     seconds = self.record.seconds(now),
                     "lease finished"
                 );
-                self.finish(held, outcome, out)
+                self.finish(lease, held, outcome, out)
             }
         };
         if let Err(reason) = result {
@@ -72,18 +75,34 @@ impl Run {
         {
             self.revise(out);
         }
+        if self.record.cutoff() < cutoff {
+            self.share_cutoff(out);
+        }
         self.announce(now, out);
+    }
+
+    /// Searches of the whole model prune with an incumbent from anywhere.
+    fn share_cutoff(&self, out: &mut Vec<Command>) {
+        for (&lease, held) in
+            self.leases.iter().filter(|(_, held)| held.purpose.is(Activity::Branch))
+        {
+            out.push(Command::Instruct(
+                held.worker,
+                Instruction::Tighten(lease, self.record.cutoff()),
+            ));
+        }
     }
 
     fn finish(
         &mut self,
+        lease: LeaseId,
         held: Held,
         outcome: Outcome,
         out: &mut Vec<Command>,
     ) -> Result<(), String> {
         if let Outcome::OutOfMemory = outcome {
             self.too_small.insert(held.worker);
-            self.take_back(held);
+            self.take_back(lease, held);
             return Ok(());
         }
         self.release(&held);
@@ -96,6 +115,17 @@ impl Run {
                     self.strategy.credit(assignment.activity);
                 }
                 self.retire_old_epochs(out);
+            }
+            (Outcome::Branched(left), &Purpose::Prepare(assignment), _) => {
+                if let Some(sets) = &mut self.conditioning {
+                    sets.end_lease(lease, Some(left));
+                    tracing::debug!(dynamic = sets.lower(), nodes = self.record.stats.nodes);
+                    self.record.raise_lower(sets.lower());
+                    if sets.is_exhausted() {
+                        sets.aspire(sets.lower(), self.record.cutoff());
+                        self.strategy.preparation.push_front(assignment);
+                    }
+                }
             }
             (Outcome::Closed(finding), &Purpose::Search { node, budget, .. }, Some(frontier)) => {
                 self.begun_by.remove(&node);
@@ -115,9 +145,8 @@ impl Run {
     /// Keeps the better of two epochs. Returns whether the new one is notably better.
     fn consider_epoch(&mut self, epoch: Arc<Epoch>) -> bool {
         tracing::debug!("planned {epoch:?}");
-        let states = |epoch: &Epoch| epoch.ordered.network.states() as f64;
         let (gain, shrinking) = self.latest.as_ref().map_or((f64::INFINITY, 1.0), |latest| {
-            (latest.log2_entries - epoch.log2_entries, 1.0 - states(&epoch) / states(latest))
+            (latest.log2_entries - epoch.log2_entries, epoch.shrinking_from(latest))
         });
         // An equal epoch has had more dual ascent.
         if gain >= -1e-9 || shrinking > 0.0 {
@@ -142,6 +171,7 @@ impl Run {
             self.consider(assignment);
             frontier.revise(self.record.cutoff());
         }
+        self.static_lower = self.static_lower.max(frontier.lower());
         self.record.raise_lower(frontier.lower());
 
         let mut pointless = Vec::new();

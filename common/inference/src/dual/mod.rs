@@ -4,15 +4,13 @@
 //! zero or above, so what has been moved into the constant is a lower bound, and the cost of a
 //! state is its reduced cost.
 
-mod marginal;
-
 use std::ops::Range;
 
 use aogrid_model::{Cost, State, VarId};
 use multiversion::multiversion;
 
+use crate::marginal::{min_marginal, outer_sum};
 use crate::{Meter, Network, Ticks, argmin, least};
-use marginal::min_marginal;
 
 /// A table and one of its variables.
 struct Edge {
@@ -53,7 +51,7 @@ impl<'a> Links<'a> {
         degrees.fill(0);
         for (id, table) in network.tables.iter().enumerate() {
             let (first, end) = (slots.len(), slots.len() + table.scope.len());
-            let ticks = (4 * table.scope.len() + table.costs.len() / 4) as Ticks;
+            let ticks = (6 * table.scope.len() + table.costs.len() / 3) as Ticks;
             for &var in &table.scope {
                 let shift = first_cost[var] + (1 + degrees[var]) * network.domains[var];
                 let (below, above) = (first..slots.len(), slots.len() + 1..end);
@@ -75,33 +73,22 @@ impl<'a> Links<'a> {
     #[inline(always)]
     fn marginal(&self, edge: &Edge, costs: &[Cost], sums: &mut [Vec<Cost>; 2], out: &mut [Cost]) {
         let [low, high] = sums;
-        let low = outer_sum(&self.slots[edge.below.clone()], costs, low);
-        let high = outer_sum(&self.slots[edge.above.clone()], costs, high);
+        let low = shifts_over(&self.slots[edge.below.clone()], costs, low);
+        let high = shifts_over(&self.slots[edge.above.clone()], costs, high);
         min_marginal(&self.network.tables[edge.table].costs, low, high, out);
     }
 }
 
 /// The sum of some shifts for each joint state of their variables.
 #[inline(always)]
-fn outer_sum<'a>(slots: &[Range<usize>], costs: &'a [Cost], sums: &'a mut Vec<Cost>) -> &'a [Cost] {
+fn shifts_over<'a>(
+    slots: &[Range<usize>],
+    costs: &'a [Cost],
+    sums: &'a mut Vec<Cost>,
+) -> &'a [Cost] {
     match slots {
-        [] => &[0.0],
         [only] => &costs[only.clone()],
-        [first, rest @ ..] => {
-            let size = slots.iter().map(Range::len).product();
-            if sums.len() < size {
-                sums.resize(size, 0.0);
-            }
-            let mut len = first.len();
-            sums.iter_mut().zip(&costs[first.clone()]).for_each(|(sum, &cost)| *sum = cost);
-            for slot in rest {
-                for (state, shift) in costs[slot.clone()].iter().enumerate().rev() {
-                    (0..len).for_each(|at| sums[state * len + at] = sums[at] + shift);
-                }
-                len *= slot.len();
-            }
-            &sums[..size]
-        }
+        _ => outer_sum(slots.iter().map(|slot| costs[slot.clone()].iter().copied()), sums),
     }
 }
 
@@ -111,6 +98,10 @@ pub struct Dual<'a> {
     /// A deleted state is infinite in all of them.
     costs: Vec<Cost>,
     bound: Cost,
+    /// `costs` and then `bound`, before the last pass.
+    earlier: Vec<Cost>,
+    /// The passes since one lowered the bound.
+    streak: usize,
     deleted: usize,
     marginal: Vec<Cost>,
     sums: [Vec<Cost>; 2],
@@ -134,7 +125,16 @@ impl<'a> Dual<'a> {
         meter.spend(20 * links.edges.len() as Ticks);
         let marginal = vec![0.0; network.domains.iter().copied().max().unwrap_or(0)];
         let bound = network.constant;
-        let mut dual = Self { links, costs, bound, deleted: 0, marginal, sums: Default::default() };
+        let mut dual = Self {
+            earlier: vec![0.0; costs.len() + 1],
+            links,
+            costs,
+            bound,
+            streak: 0,
+            deleted: 0,
+            marginal,
+            sums: Default::default(),
+        };
         // Tables may start below zero, so nothing can be deleted until each has been visited.
         sweep(&mut dual, true, Cost::INFINITY, meter);
         dual
@@ -153,8 +153,32 @@ impl<'a> Dual<'a> {
     /// Raises the bound by a pass in each direction, and deletes the states that cannot be in an
     /// assignment cheaper than `cutoff`.
     pub fn ascend(&mut self, cutoff: Cost, meter: &mut Meter) {
+        let before = self.bound;
+        self.extrapolate();
+        meter.spend(self.costs.len() as Ticks / 2);
+        // Extrapolation can leave tables below zero, until a sweep has been through them.
+        sweep(self, false, Cost::INFINITY, meter);
+        sweep(self, true, cutoff, meter);
+        self.streak = if self.bound < before { 0 } else { self.streak + 1 };
+    }
+
+    /// A pass without momentum, which cannot lower the bound. It deletes states too.
+    pub fn settle(&mut self, cutoff: Cost, meter: &mut Meter) {
         sweep(self, false, cutoff, meter);
         sweep(self, true, cutoff, meter);
+        self.streak = 0;
+    }
+
+    /// Goes on in the direction of the last pass. Costs spread through a network like a random
+    /// walk, and momentum takes them as far in about the square root of the passes.
+    fn extrapolate(&mut self) {
+        let momentum = (self.streak as f64 / (self.streak as f64 + crate::knob("MOM", 2.0)))
+            .min(crate::knob("MOMMAX", 0.99));
+        let now = self.costs.iter_mut().chain([&mut self.bound]);
+        for (cost, earlier) in now.zip(&mut self.earlier) {
+            let step = *cost - std::mem::replace(earlier, *cost);
+            *cost += if cost.is_finite() { momentum * step } else { 0.0 };
+        }
     }
 
     /// An assignment that follows the reduced costs, each choice given those before it.

@@ -66,7 +66,7 @@ pub struct Kernel<'t> {
 /// The work of one call over a joint table of this many entries.
 pub fn ticks_for(entries: f64, inputs: usize) -> f64 {
     let inputs = inputs as f64;
-    60.0 + 30.0 * inputs + entries.min(512.0) * inputs * 0.5 + entries * 0.7
+    100.0 + 50.0 * inputs + entries.min(512.0) * inputs * 0.7 + entries * 0.8
 }
 
 impl<'t> Kernel<'t> {

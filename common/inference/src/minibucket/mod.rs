@@ -15,6 +15,9 @@ use crate::kernel::Kernel;
 use crate::{Meter, Network};
 use passes::Passes;
 
+/// While it closes much of the gap, cost shifting may run this many times the rounds asked for.
+const UNPAID_FACTOR: usize = 6;
+
 /// The messages of a partition, stored after a copy of the network's own tables.
 pub struct MiniBuckets {
     pub partition: Partition,
@@ -79,15 +82,18 @@ impl MiniBuckets {
         let tightenings = if partition.is_exact() { 0 } else { tightenings };
         let mut passes = Passes::new(network, &partition, &places, tightenings > 0, kernel, meter);
         let mut bound = passes.forward(&mut costs, false)?;
-        for _ in 0..tightenings {
+        for round in 1..=tightenings * UNPAID_FACTOR {
             if bound >= cutoff {
                 break;
             }
             passes.backward(&mut costs)?;
             let before = std::mem::replace(&mut bound, passes.forward(&mut costs, true)?);
-            if cutoff.is_finite()
-                && bound - before < crate::knob("JG_GAIN", 0.01) * (cutoff - before)
-            {
+            let wanted = if round < tightenings {
+                crate::knob("JG_GAIN", 0.01)
+            } else {
+                crate::knob("JG_MORE", 0.2)
+            };
+            if bound - before < wanted * (cutoff - before).min(10.0 + before.abs()) {
                 break;
             }
         }

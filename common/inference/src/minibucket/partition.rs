@@ -12,6 +12,11 @@ use crate::{Meter, Network, Ticks, table_size};
 /// Messages are indexed with 32 bits.
 const LARGEST_JOINT: usize = u32::MAX as usize;
 
+/// A round of cost shifting takes about this many times the work of the first pass.
+const TIGHTENING_COST: f64 = 1.8;
+/// Touching new memory costs more than the arithmetic, most of all in a virtual machine.
+const FRESH_ENTRY_TICKS: f64 = 5.0;
+
 /// How large a mini-bucket may grow. A larger table gets one to itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Cap {
@@ -48,7 +53,7 @@ pub struct Partition {
     /// The entries that passes over the join graph need besides.
     pub shift_entries: usize,
     /// The work of one forward pass.
-    pub ticks: f64,
+    ticks: f64,
 }
 
 /// The size of the union of two sorted scopes, given that of the first: entries and variables.
@@ -132,9 +137,7 @@ impl Partition {
                     buckets[next].push((message, Source::Message(plan.minis.len())));
                 }
                 plan.stored += message;
-                // Fresh memory costs about as much as the arithmetic.
-                plan.ticks +=
-                    passes * ticks_for(mini.entries as f64, mini.inputs.len()) + message as f64;
+                plan.ticks += passes * ticks_for(mini.entries as f64, mini.inputs.len());
                 plan.minis.push(mini);
             }
             plan.first_mini.push(plan.minis.len());
@@ -172,6 +175,18 @@ impl Partition {
             }
         }
         best
+    }
+
+    /// The work of building the messages with this many rounds of cost shifting.
+    pub fn work(&self, tightenings: f64) -> f64 {
+        let rounds = if self.is_exact() { 0.0 } else { tightenings };
+        self.ticks * (1.0 + TIGHTENING_COST * rounds)
+            + crate::knob("FRESH", FRESH_ENTRY_TICKS) * self.stored as f64
+    }
+
+    /// The rounds of cost shifting that `ticks` would pay for, besides the first pass.
+    pub fn tightenings_within(&self, ticks: f64) -> usize {
+        ((ticks - self.work(0.0)) / (TIGHTENING_COST * self.ticks)) as usize
     }
 
     /// The mini-buckets of a variable.

@@ -122,7 +122,7 @@ impl<'a> Neighbourhoods<'a> {
         let ordered = Arc::new(Ordered::new(&part, &tree, &mut trail, meter));
         let network = &ordered.network;
         let guess = (ticks / (4 * network.variables() as Ticks + 1)).max(1).ilog2();
-        let affordable = |partition: &Partition| partition.ticks <= ticks as f64 / 3.0;
+        let affordable = |partition: &Partition| partition.work(0.0) <= ticks as f64 / 3.0;
         let partition = Partition::largest(network, Cap::NONE, guess, affordable, meter);
         let Some(buckets) =
             MiniBuckets::new(network, partition, 0, cutoff, &mut Kernel::default(), meter)

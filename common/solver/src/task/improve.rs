@@ -5,12 +5,12 @@ use aogrid_model::State;
 use aogrid_search::local::{Annealer, Neighbourhoods, recombine};
 
 use super::Context;
-use crate::{Epoch, Outcome};
+use crate::{Epoch, Outcome, Start};
 
 /// The assignment of the epoch nearest to `start`, whose own states may have been deleted.
-fn nearest(epoch: &Epoch, start: Option<&Vec<State>>) -> Vec<State> {
+fn nearest(epoch: &Epoch, start: &Start) -> Vec<State> {
     let unary = &epoch.ordered.network.unary;
-    let known = start.map_or_else(|| vec![None; unary.len()], |start| epoch.lineage.project(start));
+    let known = epoch.project(start);
     known.iter().zip(unary).map(|(state, costs)| state.unwrap_or(argmin(costs) as State)).collect()
 }
 
@@ -23,7 +23,7 @@ impl Context<'_> {
         }
     }
 
-    pub(super) fn anneal(&mut self, epoch: &Epoch, start: Option<&Vec<State>>) -> Outcome {
+    pub(super) fn anneal(&mut self, epoch: &Epoch, start: &Start) -> Outcome {
         let network = &epoch.ordered.network;
         let mut best = nearest(epoch, start);
         let mut annealer = Annealer::new(network, &best, &mut self.meter);
@@ -39,11 +39,7 @@ impl Context<'_> {
         Outcome::Done
     }
 
-    pub(super) fn search_neighbourhoods(
-        &mut self,
-        epoch: &Epoch,
-        start: Option<&Vec<State>>,
-    ) -> Outcome {
+    pub(super) fn search_neighbourhoods(&mut self, epoch: &Epoch, start: &Start) -> Outcome {
         let network = &epoch.ordered.network;
         let mut best = nearest(epoch, start);
         let mut search = Neighbourhoods::new(network);

@@ -1,5 +1,6 @@
 //! Running one lease on one thread.
 
+mod branch;
 mod improve;
 mod plan;
 mod search;
@@ -7,6 +8,7 @@ mod search;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::time::Instant;
 
 use aogrid_inference::Meter;
 use aogrid_model::{Cost, State};
@@ -29,6 +31,10 @@ impl Signals {
 
     pub fn split(&self) {
         self.split.store(true, Relaxed);
+    }
+
+    fn budget(&self) -> Cost {
+        Cost::from_bits(self.budget.load(Relaxed))
     }
 
     pub fn tighten(&self, budget: Cost) {
@@ -82,22 +88,33 @@ impl Task {
             cutoff: self.lease.cutoff,
             outbox: Outbox { deliver, usage: Usage::default(), reported_ticks: 0 },
         };
+        let t0 = Instant::now();
         let outcome = match (&self.lease.work, self.epoch.as_deref()) {
             _ if context.meter.stopped() => Outcome::Done,
             _ if !self.workspace.fits() => Outcome::OutOfMemory,
             (&Work::Plan { reduce }, base) => context.plan(base.map(|base| &*base.epoch), reduce),
             (_, None) => Outcome::Failed("a lease came without its epoch".into()),
-            (Work::Anneal { start }, Some(loaded)) => {
-                context.anneal(&loaded.epoch, start.as_deref())
-            }
+            (Work::Anneal { start }, Some(loaded)) => context.anneal(&loaded.epoch, start),
             (Work::Neighbourhoods { start }, Some(loaded)) => {
-                context.search_neighbourhoods(&loaded.epoch, start.as_deref())
+                context.search_neighbourhoods(&loaded.epoch, start)
+            }
+            (Work::Branch { sets, start, target }, Some(loaded)) => {
+                context.branch(&loaded.epoch, sets, start, *target)
             }
             (&Work::Probe { heuristic }, Some(loaded)) => context.probe(loaded, heuristic),
             (Work::Node { heuristic, node, budget, hands_back }, Some(loaded)) => {
                 context.solve_node(loaded, *heuristic, node, *budget, *hands_back)
             }
         };
+        if crate::knob("C", 0.0) > 0.0 {
+            println!(
+                "CAL {} {} {} {}",
+                format!("{:?}", self.lease.work).split(' ').next().unwrap(),
+                self.lease.allowance,
+                context.meter.spent(),
+                t0.elapsed().as_nanos()
+            );
+        }
         context.report(News::Finished(outcome))
     }
 }
@@ -111,6 +128,11 @@ impl Context<'_> {
             usage: Usage { ticks, ..std::mem::take(&mut self.outbox.usage) },
             news,
         }
+    }
+
+    fn count_nodes(&mut self, nodes: u64, started: Instant) {
+        self.outbox.usage.nodes += nodes;
+        self.outbox.usage.search_seconds += started.elapsed().as_secs_f64();
     }
 
     fn send(&mut self, news: News) {

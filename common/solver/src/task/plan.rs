@@ -19,6 +19,9 @@ const WORTHWHILE_SHRINKING: f64 = 0.03;
 /// Dual ascent pauses once it has deleted this share of the states, to go on with fewer.
 const DELETIONS_TO_APPLY: f64 = 0.3;
 
+/// While the bound climbs, dual ascent may overrun its allowance up to this many passes.
+const MOST_UNPAID_PASSES: u64 = 256;
+
 /// A network on its way to becoming an epoch.
 struct Draft {
     network: Network,
@@ -59,6 +62,7 @@ impl Context<'_> {
             return Outcome::Done;
         }
 
+        let (t0, s0) = (std::time::Instant::now(), self.meter.spent());
         let Draft { network, mut lineage, mut trail } = draft;
         let known = (base.is_some() || fixed_order.is_some())
             .then(|| PseudoTree::of(&network, &mut self.meter));
@@ -69,6 +73,14 @@ impl Context<'_> {
                 ordering::search(&Graph::of(&network), known, &mut self.rng, meter)
             }),
         };
+        if knob("C", 0.0) > 0.0 {
+            println!(
+                "CAL order {} {} {}",
+                allowance,
+                self.meter.spent() - s0,
+                t0.elapsed().as_nanos()
+            );
+        }
         let ordered = Arc::new(Ordered::new(&network, &tree, &mut trail, &mut self.meter));
         lineage.0.push(Arc::new(trail));
         let (log2_entries, width, height) = (tree.log2_entries(), tree.width(), tree.height());
@@ -119,31 +131,34 @@ impl Context<'_> {
         let until =
             self.meter.spent() + (self.task.lease.allowance as f64 * knob("DUAL", 0.3)) as u64;
         let mut dual = Dual::new(network, &mut self.meter);
+        let (first, mut checked, mut best) = (dual.bound(), dual.bound(), dual.bound());
         for pass in 1u64.. {
-            let before = dual.bound();
             dual.ascend(self.cutoff, &mut self.meter);
+            best = best.max(dual.bound());
+            let mut last = dual.deleted() > enough_deleted || self.meter.stopped();
             if dual.bound() >= self.cutoff {
                 break;
+            } else if !last && !pass.is_power_of_two() {
+                continue;
             }
-            // At this rate, would the gap close soon enough to matter?
-            let (gain, gap) =
-                (dual.bound() - before, (self.cutoff - before).min(100.0 + before.abs()));
-            let promising = gain > gap * knob("PROMISE", 0.03);
-            let stalled = gain < gap * knob("STALL", 1e-4) || self.meter.stopped();
-            let last = stalled
-                || dual.deleted() > enough_deleted
-                || (self.meter.spent() > until && !promising);
-            if last || pass.is_power_of_two() {
+            // What the latest half of the passes gained tells what as many again might.
+            let gain = best - std::mem::replace(&mut checked, best);
+            let gap = (self.cutoff - best).min(100.0 + best.abs());
+            let climbing = gain > knob("CLIMB", 0.1) * (best - first).min(gap)
+                && gain > knob("PROMISE", 1e-3) * gap;
+            let overdue = self.meter.spent() > until && (!climbing || pass >= MOST_UNPAID_PASSES);
+            last |= overdue || gain < knob("STALL", 1e-4) * gap;
+            if last || pass.ilog2() % 2 == 0 {
                 let rounded = dual.round(&mut self.meter);
                 let polished = Annealer::new(network, &rounded, &mut self.meter)
                     .descend(&mut self.meter)
                     .to_vec();
                 if network.cost(&polished) < self.cutoff {
                     self.offer(draft.lift(polished));
-                    continue;
                 }
             }
             if last {
+                dual.settle(self.cutoff, &mut self.meter);
                 break;
             }
         }

@@ -26,11 +26,6 @@ fn without_heuristic(loaded: &LoadedEpoch) -> Outcome {
 }
 
 impl Context<'_> {
-    fn count_nodes(&mut self, nodes: u64, started: Instant) {
-        self.outbox.usage.nodes += nodes;
-        self.outbox.usage.search_seconds += started.elapsed().as_secs_f64();
-    }
-
     pub(super) fn probe(&mut self, loaded: &LoadedEpoch, effort: Ticks) -> Outcome {
         let workspace = &self.task.workspace;
         let Some(heuristic) =
@@ -82,7 +77,7 @@ impl Context<'_> {
         self.meter.spend(30 * loaded.epoch.ordered.network.variables() as Ticks);
         let (mut budget, mut next_report, mut counted) = (budget, 0, 0);
         let splits = loop {
-            budget = budget.min(Cost::from_bits(signals.budget.load(Relaxed)));
+            budget = budget.min(signals.budget());
             search.tighten(budget);
             let started = Instant::now();
             search.run(POLL_TICKS, &mut self.meter);

@@ -1,4 +1,4 @@
-//! The inner loop of dual ascent: a table's least cost for each state of one variable.
+//! The inner loop of cost shifting: a table's least cost for each state of one variable.
 
 use aogrid_model::Cost;
 
@@ -51,4 +51,23 @@ fn least_sum(a: &[Cost], b: &[Cost]) -> Cost {
         least = lesser(lesser(lanes[0], lanes[2]), lesser(lanes[1], lanes[3]));
     }
     a_rest.iter().zip(b_rest).fold(least, |least, (a, b)| lesser(least, a + b))
+}
+
+/// For each joint state of some variables, the sum of one cost from each of their rows.
+#[inline(always)]
+pub fn outer_sum(
+    mut rows: impl Iterator<Item = impl ExactSizeIterator<Item = Cost> + DoubleEndedIterator>,
+    sums: &mut Vec<Cost>,
+) -> &[Cost] {
+    let Some(first) = rows.next() else { return &[0.0] };
+    sums.clear();
+    sums.extend(first);
+    for row in rows {
+        let len = sums.len();
+        sums.resize(len * row.len(), 0.0);
+        for (state, cost) in row.enumerate().rev() {
+            (0..len).for_each(|at| sums[state * len + at] = sums[at] + cost);
+        }
+    }
+    sums
 }
