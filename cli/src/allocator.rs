@@ -1,5 +1,8 @@
-//! The allocator is fast because it keeps freed memory and takes huge pages. Both count as
-//! resident, so under a tight limit it has to give them up.
+//! The allocator is fast because it keeps freed memory. That counts as resident, so under a tight
+//! limit it has to give it up.
+//!
+//! It is built not to ask for huge pages. A fresh one can take milliseconds in a virtual machine,
+//! which is longer than an easy model takes. Large tables ask for their own.
 
 use mimalloc::{MiMalloc, option_set, sys};
 
@@ -7,7 +10,6 @@ use mimalloc::{MiMalloc, option_set, sys};
 const KEEP_FREED_FROM_BYTES: u64 = 2 << 30;
 /// Below this limit, partly used huge pages would take too much of it.
 const HUGE_PAGES_FROM_BYTES: u64 = 256 << 20;
-const SMALLEST_RETURN_KIB: std::ffi::c_long = 64;
 
 #[global_allocator]
 static ALLOCATOR: MiMalloc = MiMalloc;
@@ -16,12 +18,11 @@ pub fn fit_to(memory: u64) {
     if memory < KEEP_FREED_FROM_BYTES {
         option_set(sys::mi_option_purge_delay, 0);
     }
-    if memory < HUGE_PAGES_FROM_BYTES {
-        option_set(sys::mi_option_arena_purge_min_size, SMALLEST_RETURN_KIB);
-        // mimalloc reads its own option for this before `main` starts.
-        #[cfg(target_os = "linux")]
-        if let Err(cause) = rustix::thread::disable_transparent_huge_pages(true) {
-            tracing::debug!("huge pages stay on: {cause}");
-        }
+    // mimalloc has turned them off for the whole process.
+    #[cfg(target_os = "linux")]
+    if memory >= HUGE_PAGES_FROM_BYTES
+        && let Err(cause) = rustix::thread::disable_transparent_huge_pages(false)
+    {
+        tracing::debug!("huge pages stay off: {cause}");
     }
 }

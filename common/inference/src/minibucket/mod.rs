@@ -1,6 +1,7 @@
 //! Mini-bucket elimination with moment matching, on a network numbered in elimination order.
 //! With no bucket split, it is exact bucket elimination.
 
+mod matching;
 mod partition;
 mod passes;
 
@@ -91,7 +92,7 @@ impl MiniBuckets {
             let wanted = if round < tightenings {
                 crate::knob("JG_GAIN", 0.01)
             } else {
-                crate::knob("JG_MORE", 0.2)
+                crate::knob("JG_MORE", 0.08)
             };
             if bound - before < wanted * (cutoff - before).min(10.0 + before.abs()) {
                 break;

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use aogrid_model::VarId;
 
+use super::matching::{Matching, matchings};
 use crate::kernel::ticks_for;
 use crate::table::unite;
 use crate::{Meter, Network, Ticks, table_size};
@@ -13,7 +14,7 @@ use crate::{Meter, Network, Ticks, table_size};
 const LARGEST_JOINT: usize = u32::MAX as usize;
 
 /// A round of cost shifting takes about this many times the work of the first pass.
-const TIGHTENING_COST: f64 = 1.8;
+const TIGHTENING_COST: f64 = 1.6;
 /// Touching new memory costs more than the arithmetic, most of all in a virtual machine.
 const FRESH_ENTRY_TICKS: f64 = 5.0;
 
@@ -44,10 +45,18 @@ pub struct MiniBucket {
     pub entries: usize,
 }
 
+impl MiniBucket {
+    fn ticks(&self) -> f64 {
+        ticks_for(self.entries as f64, self.inputs.len())
+    }
+}
+
 pub struct Partition {
     /// In elimination order.
     pub minis: Vec<MiniBucket>,
     first_mini: Vec<usize>,
+    /// For each variable.
+    pub(super) matchings: Vec<Vec<Matching>>,
     /// The entries of all messages.
     pub stored: usize,
     /// The entries that passes over the join graph need besides.
@@ -71,7 +80,7 @@ fn grown(scope: &[VarId], entries: usize, other: &[VarId], domains: &[usize]) ->
 }
 
 impl Partition {
-    /// Splits each bucket: largest tables first, each to the mini-bucket that it enlarges least.
+    /// Splits each bucket: largest tables first, each to the mini-bucket that ends up smallest.
     pub fn new(network: &Network, cap: Cap, meter: &mut Meter) -> Self {
         let domains = &network.domains;
         let most_entries = cap.entries.min(LARGEST_JOINT);
@@ -82,6 +91,7 @@ impl Partition {
         let mut plan = Self {
             minis: Vec::new(),
             first_mini: vec![0],
+            matchings: Vec::new(),
             stored: 0,
             shift_entries: 0,
             ticks: 0.0,
@@ -97,11 +107,7 @@ impl Partition {
                 let fits = minis.iter().enumerate().filter_map(|(place, mini)| {
                     let (size, variables) = grown(&mini.scope, mini.entries, scope, domains);
                     let fits = size <= most_entries && variables <= cap.variables;
-                    (fits || variables == mini.scope.len()).then_some((
-                        size / mini.entries,
-                        place,
-                        size,
-                    ))
+                    (fits || variables == mini.scope.len()).then_some((size / entries, place, size))
                 });
                 match fits.min() {
                     Some((_, place, size)) => {
@@ -127,17 +133,23 @@ impl Partition {
             }
             minis[0].inputs.push(Source::Unary(var));
 
-            let passes = if minis.len() > 1 { 2.0 } else { 1.0 };
-            if minis.len() > 1 {
-                plan.shift_entries += minis.len() * table_size(&shared_scope(&minis), domains);
+            let matchings = matchings(&minis, domains);
+            meter.spend((2 * minis.len() * minis.len() * minis[0].scope.len()) as Ticks);
+            for matching in &matchings {
+                let shift = table_size(&matching.scope, domains);
+                for &place in &matching.minis {
+                    plan.shift_entries += shift;
+                    plan.ticks += minis[place].ticks() + 3.0 * shift as f64;
+                }
             }
+            plan.matchings.push(matchings);
             for mini in minis {
                 let message = mini.entries / domains[var];
                 if let Some(&next) = mini.scope.get(1) {
                     buckets[next].push((message, Source::Message(plan.minis.len())));
                 }
                 plan.stored += message;
-                plan.ticks += passes * ticks_for(mini.entries as f64, mini.inputs.len());
+                plan.ticks += mini.ticks();
                 plan.minis.push(mini);
             }
             plan.first_mini.push(plan.minis.len());
@@ -211,10 +223,4 @@ impl Partition {
             Source::Message(id) => &self.minis[id].scope[1..],
         }
     }
-}
-
-/// The variables that all mini-buckets of a bucket have.
-pub(super) fn shared_scope(minis: &[MiniBucket]) -> Vec<VarId> {
-    let in_all = |var: &&VarId| minis[1..].iter().all(|mini| mini.scope.contains(var));
-    minis[0].scope.iter().filter(in_all).copied().collect()
 }

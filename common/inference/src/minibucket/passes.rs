@@ -7,7 +7,7 @@
 
 use aogrid_model::{Cost, VarId};
 
-use super::partition::shared_scope;
+use super::matching::Matching;
 use super::{Partition, Places, Source};
 use crate::kernel::{Kernel, Minimise};
 use crate::{Meter, Network, Table, Ticks, View, least, table_size};
@@ -26,7 +26,7 @@ struct Tables<'a> {
     partition: &'a Partition,
     places: &'a Places,
     /// What matching has moved into each mini-bucket. Those of one bucket sum to zero.
-    shifts: Vec<Option<Table>>,
+    shifts: Vec<Vec<Table>>,
 }
 
 impl Tables<'_> {
@@ -44,7 +44,7 @@ impl Tables<'_> {
         let sources = mini.inputs.iter().copied().chain(own);
         sources
             .map(|source| self.view(source, costs))
-            .chain(self.shifts[id].as_ref().map(Table::view))
+            .chain(self.shifts[id].iter().map(Table::view))
             .collect()
     }
 }
@@ -66,7 +66,7 @@ impl<'a, 'k, 'm> Passes<'a, 'k, 'm> {
                 partition.bucket(mini.scope[0]).len() > 1 || mini.inputs.iter().any(from_inexact),
             );
         }
-        let tables = Tables { network, partition, places, shifts: vec![None; inexact.len()] };
+        let tables = Tables { network, partition, places, shifts: vec![Vec::new(); inexact.len()] };
         Self { tables, inexact, keep_shifts, kernel, meter }
     }
 
@@ -76,8 +76,8 @@ impl<'a, 'k, 'm> Passes<'a, 'k, 'm> {
         let mut bound = network.constant;
         for var in 0..network.variables() {
             let bucket = partition.bucket(var);
-            if bucket.len() > 1 {
-                self.match_moments(var, costs, after_backward);
+            for matching in &partition.matchings[var] {
+                self.match_moments(bucket.start, matching, costs, after_backward);
             }
             for id in bucket {
                 let place = places.of(Source::Message(id));
@@ -97,7 +97,7 @@ impl<'a, 'k, 'm> Passes<'a, 'k, 'm> {
                     bound += message[0];
                 }
                 if !self.keep_shifts {
-                    self.tables.shifts[id] = None;
+                    self.tables.shifts[id].clear();
                 }
             }
             if self.meter.stopped() {
@@ -116,25 +116,27 @@ impl<'a, 'k, 'm> Passes<'a, 'k, 'm> {
         belief
     }
 
-    /// Shifts costs until the mini-buckets of `var` agree on the variables that they share.
-    fn match_moments(&mut self, var: VarId, costs: &[Cost], backward: bool) {
-        let bucket = self.tables.partition.bucket(var);
-        let scope = shared_scope(&self.tables.partition.minis[bucket.clone()]);
+    /// Shifts costs until these mini-buckets agree on the variables that they share.
+    fn match_moments(&mut self, first: usize, matching: &Matching, costs: &[Cost], backward: bool) {
+        let Matching { minis, scope } = matching;
         let beliefs: Vec<_> =
-            bucket.clone().map(|id| self.belief(id, &scope, costs, backward)).collect();
+            minis.iter().map(|place| self.belief(first + place, scope, costs, backward)).collect();
         let mut mean = vec![0.0; beliefs[0].len()];
         let share = 1.0 / beliefs.len() as Cost;
         for belief in &beliefs {
             mean.iter_mut().zip(belief).for_each(|(mean, cost)| *mean += share * cost);
         }
-        for (id, mut shift) in bucket.zip(beliefs) {
+        for (place, mut shift) in minis.iter().zip(beliefs) {
             for (cost, &mean) in shift.iter_mut().zip(&mean) {
                 *cost = if mean == Cost::INFINITY { mean } else { mean - *cost };
             }
-            if let Some(earlier) = &self.tables.shifts[id] {
-                shift.iter_mut().zip(&earlier.costs).for_each(|(cost, earlier)| *cost += earlier);
+            let shifts = &mut self.tables.shifts[first + place];
+            match shifts.iter_mut().find(|earlier| earlier.scope == *scope) {
+                Some(earlier) => {
+                    earlier.costs.iter_mut().zip(shift).for_each(|(cost, more)| *cost += more)
+                }
+                None => shifts.push(Table { scope: scope.clone(), costs: shift }),
             }
-            self.tables.shifts[id] = Some(Table { scope: scope.clone(), costs: shift });
         }
     }
 
@@ -151,10 +153,7 @@ impl<'a, 'k, 'm> Passes<'a, 'k, 'm> {
             let belief_for =
                 |&sender: &usize| self.belief(id, &partition.minis[sender].scope[1..], costs, true);
             let beliefs: Vec<_> = senders.iter().map(belief_for).collect();
-            let keeps = usize::from(
-                crate::knob("JG_KEEP", 0.0) > 0.0 && partition.bucket(mini.scope[0]).len() > 1,
-            );
-            let share = 1.0 / (senders.len() + keeps) as Cost;
+            let share = 1.0 / senders.len() as Cost;
             for (sender, belief) in senders.into_iter().zip(beliefs) {
                 let floor = least(&belief);
                 for (cost, belief) in
