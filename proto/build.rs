@@ -3,6 +3,9 @@
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-changed=aogrid");
     let files = protox::compile(["aogrid/v1/jobs.proto", "aogrid/v1/work.proto"], ["."])?;
-    tonic_prost_build::configure().bytes(".aogrid.v1.Chunk.data").compile_fds(files)?;
+    tonic_prost_build::configure()
+        .bytes(".aogrid.v1.Chunk.data")
+        .message_attribute(".aogrid.v1.WorkerSummary", "#[derive(serde::Serialize)]")
+        .compile_fds(files)?;
     Ok(())
 }

@@ -4,6 +4,7 @@ pub mod access;
 mod convert;
 pub mod credentials;
 pub mod payload;
+pub mod text;
 pub mod transport;
 
 /// The types generated from the `.proto` files.

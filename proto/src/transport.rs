@@ -25,7 +25,7 @@ pub type Connection = InterceptedService<Channel, Credentials>;
 
 pub async fn connect(access: &Access) -> Result<Connection, Status> {
     let unreachable = |error: tonic::transport::Error| {
-        let cause = root_cause(&error);
+        let cause = innermost(&error);
         Status::unavailable(format!("cannot reach the master at {}: {cause}", access.address))
     };
     let endpoint = Endpoint::from_shared(access.uri())
@@ -56,15 +56,16 @@ pub fn incoming(listener: TcpListener) -> TcpIncoming {
     TcpIncoming::from(listener).with_nodelay(Some(true))
 }
 
-/// Why a call failed, in words for a user.
-pub fn explain(status: &Status) -> String {
-    // Only a status that the transport made up has a source. Its own message is jargon.
-    match status.source() {
-        Some(error) => format!("lost the connection to the master: {}", root_cause(error)),
-        None => status.message().to_owned(),
-    }
+/// Whether the connection failed, as opposed to the peer sending this status.
+pub fn is_broken_connection(status: &Status) -> bool {
+    status.source().is_some()
 }
 
-fn root_cause<'a>(error: &'a (dyn Error + 'static)) -> &'a (dyn Error + 'static) {
-    error.source().map_or(error, root_cause)
+/// Why a call failed, without the layers of jargon that the transport wraps around it.
+pub fn root_cause(status: &Status) -> String {
+    status.source().map_or_else(|| status.message().into(), |error| innermost(error).to_string())
+}
+
+fn innermost<'a>(error: &'a (dyn Error + 'static)) -> &'a (dyn Error + 'static) {
+    error.source().map_or(error, innermost)
 }
