@@ -5,6 +5,7 @@ mod frontier;
 pub mod local;
 mod run;
 mod scheduler;
+pub mod server;
 
 pub use scheduler::{
     Command, Event, JobState, JobSummary, Scheduler, WorkerId, WorkerInfo, WorkerSummary,

@@ -1,0 +1,99 @@
+//! The calls that clients make.
+
+use std::time::{Duration, Instant};
+
+use aogrid_proto::payload::{self, Assembler};
+use aogrid_proto::v1::jobs_server::Jobs;
+use aogrid_proto::v1::update::Kind;
+use aogrid_proto::v1::{
+    CancelRequest, Heartbeat, JobSummary, ListJobsRequest, ListJobsResponse, ListWorkersRequest,
+    ListWorkersResponse, SubmitRequest, SubmitResponse, Update, WatchRequest,
+};
+use aogrid_solver::{Job, JobId};
+use futures_util::{StreamExt, stream};
+use tokio_stream::wrappers::UnboundedReceiverStream;
+use tonic::codegen::BoxStream;
+use tonic::{Request, Response, Status, Streaming};
+
+use super::hub::News;
+use super::hub_thread::HubHandle;
+
+type Reply<T> = Result<Response<T>, Status>;
+
+pub struct JobsService(pub HubHandle);
+
+#[tonic::async_trait]
+impl Jobs for JobsService {
+    type WatchStream = BoxStream<Update>;
+
+    async fn submit(&self, request: Request<Streaming<SubmitRequest>>) -> Reply<SubmitResponse> {
+        let arrived = Instant::now();
+        let (job, spent_by_client) = receive_job(request.into_inner()).await?;
+        let submitted = self.0.ask(move |hub| SubmitResponse {
+            job: hub.submit(job, spent_by_client + arrived.elapsed()),
+            workers: hub.worker_count() as u64,
+        });
+        Ok(Response::new(submitted.await?))
+    }
+
+    async fn list_jobs(&self, _: Request<ListJobsRequest>) -> Reply<ListJobsResponse> {
+        let jobs = self.0.ask(|hub| hub.jobs()).await?.into_iter().map(Into::into).collect();
+        Ok(Response::new(ListJobsResponse { jobs }))
+    }
+
+    async fn list_workers(&self, _: Request<ListWorkersRequest>) -> Reply<ListWorkersResponse> {
+        let workers = self.0.ask(|hub| hub.workers()).await?.into_iter().map(Into::into).collect();
+        Ok(Response::new(ListWorkersResponse { workers }))
+    }
+
+    async fn watch(&self, request: Request<WatchRequest>) -> Reply<Self::WatchStream> {
+        let WatchRequest { job, wait } = request.into_inner();
+        let news =
+            self.0.ask(move |hub| hub.watch(job, wait)).await?.ok_or_else(|| unknown(job))?;
+        let stream = UnboundedReceiverStream::new(news).map(updates).flat_map(stream::iter);
+        Ok(Response::new(Box::pin(stream)))
+    }
+
+    async fn cancel(&self, request: Request<CancelRequest>) -> Reply<JobSummary> {
+        let CancelRequest { job } = request.into_inner();
+        let summary = self.0.ask(move |hub| hub.cancel(job)).await?.ok_or_else(|| unknown(job))?;
+        Ok(Response::new(summary.into()))
+    }
+}
+
+/// A valid job, and the time that its client had spent on it before the upload.
+async fn receive_job(mut upload: Streaming<SubmitRequest>) -> Result<(Job, Duration), Status> {
+    let mut assembler = Assembler::default();
+    let mut spent = None;
+    while let Some(SubmitRequest { elapsed_micros, job: chunk }) = upload.message().await? {
+        let spent = *spent.get_or_insert(Duration::from_micros(elapsed_micros));
+        let chunk = chunk.unwrap_or_default();
+        // Decoding and checking a large model takes too long to hold up other connections.
+        let job = tokio::task::block_in_place(|| {
+            let job: Option<Job> = assembler.push(chunk)?;
+            job.iter().try_for_each(Job::validate).map_err(Status::invalid_argument)?;
+            Ok::<_, Status>(job)
+        })?;
+        if let Some(job) = job {
+            return Ok((job, spent));
+        }
+    }
+    Err(Status::invalid_argument("the upload ended before the job did"))
+}
+
+fn updates(news: News) -> Vec<Result<Update, Status>> {
+    let update = |kind| Ok(Update { kind: Some(kind) });
+    match news {
+        News::Improved(progress) => vec![update(Kind::Improved(progress.into()))],
+        News::Heartbeat { progress, workers } => {
+            let heartbeat = Heartbeat { progress: Some(progress.into()), workers: workers as u64 };
+            vec![update(Kind::Heartbeat(heartbeat))]
+        }
+        News::Answer(answer) => payload::chunks(&*answer).map(Kind::Answer).map(update).collect(),
+        News::Failed(reason) => vec![Err(Status::internal(format!("the job failed: {reason}")))],
+    }
+}
+
+fn unknown(job: JobId) -> Status {
+    Status::not_found(format!("the master has no job {job}; `aogrid jobs` lists those it has"))
+}

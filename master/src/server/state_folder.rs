@@ -1,0 +1,95 @@
+//! The access files in the master's state folder. Their tokens outlive a restart.
+
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
+use std::path::Path;
+use std::{fs, io};
+
+use aogrid_proto::access::{Access, Token};
+use aogrid_proto::credentials::Gate;
+use tracing::warn;
+
+use super::ServerError;
+
+const CLIENT_FILE: &str = "client.json";
+const WORKER_FILE: &str = "worker.json";
+
+/// A state folder, and the access files that an earlier run left in it.
+pub struct StateFolder<'a> {
+    path: &'a Path,
+    client: Option<Access>,
+    worker: Option<Access>,
+}
+
+/// The checks that go with the two access files.
+pub struct Gates {
+    pub client: Gate,
+    pub worker: Gate,
+}
+
+impl<'a> StateFolder<'a> {
+    pub fn open(path: &'a Path) -> Result<Self, ServerError> {
+        fs::create_dir_all(path).map_err(|cause| unusable(path, cause))?;
+        let earlier = |name| {
+            let file = path.join(name);
+            file.exists().then(|| Access::read(&file)).transpose()
+        };
+        Ok(Self { path, client: earlier(CLIENT_FILE)?, worker: earlier(WORKER_FILE)? })
+    }
+
+    pub fn last_port(&self) -> Option<u16> {
+        self.client.as_ref().or(self.worker.as_ref())?.port()
+    }
+
+    /// Writes the access files of a master that listens on `bound`.
+    pub fn publish(self, bound: SocketAddr) -> Result<Gates, ServerError> {
+        let address = dialable(bound);
+        let write = |file_name, earlier: Option<Access>| {
+            let token = earlier.map_or_else(Token::random, |access| Ok(access.token))?;
+            let access = Access { address: address.clone(), token };
+            access.write(&self.path.join(file_name))?;
+            Ok(Gate { token: access.token, file_name })
+        };
+        let worker = write(WORKER_FILE, self.worker).map_err(|cause| unusable(self.path, cause))?;
+        let client = write(CLIENT_FILE, self.client).map_err(|cause| unusable(self.path, cause))?;
+        Ok(Gates { client, worker })
+    }
+}
+
+fn unusable(path: &Path, cause: io::Error) -> ServerError {
+    ServerError::State { path: path.into(), cause }
+}
+
+/// Nobody can dial "every interface", so the machine's name stands in for it.
+fn dialable(bound: SocketAddr) -> String {
+    if !bound.ip().is_unspecified() {
+        return bound.to_string();
+    }
+    let named = format!("{}:{}", gethostname::gethostname().display(), bound.port());
+    let is_served = |address: SocketAddr| address.is_ipv4() || bound.is_ipv6();
+    if named.to_socket_addrs().is_ok_and(|mut addresses| addresses.any(is_served)) {
+        return named;
+    }
+    warn!("{named} does not resolve, so the access files name loopback; give --listen an address");
+    let loopback: IpAddr =
+        if bound.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() };
+    SocketAddr::new(loopback, bound.port()).to_string()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_definite_address_is_published_as_it_is() {
+        for address in ["127.0.0.1:7000", "[::1]:7000"] {
+            assert_eq!(dialable(address.parse().unwrap()), address);
+        }
+    }
+
+    #[test]
+    fn every_interface_is_published_as_an_address_that_resolves() {
+        let published = dialable("0.0.0.0:7000".parse().unwrap());
+        let resolved = published.to_socket_addrs().unwrap().next().unwrap();
+        assert!(!resolved.ip().is_unspecified() && resolved.port() == 7000);
+    }
+}

@@ -1,0 +1,70 @@
+//! The one call that a worker makes, and holds for as long as it works.
+
+use aogrid_proto::payload::{self, Assembler};
+use aogrid_proto::transport::root_cause;
+use aogrid_proto::v1::work_server::Work;
+use aogrid_proto::v1::worker_message::Kind;
+use aogrid_proto::v1::{Chunk, Hello, WorkerMessage};
+use futures_util::{StreamExt, stream};
+use tokio::sync::mpsc::unbounded_channel;
+use tokio_stream::wrappers::UnboundedReceiverStream;
+use tonic::codegen::BoxStream;
+use tonic::{Request, Response, Status, Streaming};
+use tracing::info;
+
+use super::hub_thread::HubHandle;
+use crate::{WorkerId, WorkerInfo};
+
+type Messages = Streaming<WorkerMessage>;
+
+pub struct WorkService(pub HubHandle);
+
+#[tonic::async_trait]
+impl Work for WorkService {
+    type JoinStream = BoxStream<Chunk>;
+
+    async fn join(&self, request: Request<Messages>) -> Result<Response<Self::JoinStream>, Status> {
+        let mut messages = request.into_inner();
+        let info = receive_hello(&mut messages).await?;
+        let (sender, instructions) = unbounded_channel();
+        let hub = self.0.clone();
+        // Joining and leaving share a task that nothing cancels, so no worker is left behind.
+        tokio::spawn(async move {
+            let Ok(worker) = hub.ask(|hub| hub.join(info, sender)).await else { return };
+            match relay_reports(&hub, worker, messages).await {
+                Ok(()) => info!(worker, "worker left"),
+                Err(status) => info!(worker, cause = root_cause(&status), "worker lost"),
+            }
+            hub.tell(move |hub| hub.leave(worker));
+        });
+        let chunks = UnboundedReceiverStream::new(instructions)
+            .flat_map(|instruction| stream::iter(payload::chunks(&instruction)));
+        Ok(Response::new(Box::pin(chunks.map(Ok))))
+    }
+}
+
+async fn receive_hello(messages: &mut Messages) -> Result<WorkerInfo, Status> {
+    match messages.message().await?.and_then(|message| message.kind) {
+        Some(Kind::Hello(Hello { name, threads: threads @ 1.., memory_bytes })) => {
+            Ok(WorkerInfo { name, threads: threads as usize, memory: memory_bytes })
+        }
+        _ => Err(Status::invalid_argument("a worker must begin with a hello, and have a thread")),
+    }
+}
+
+async fn relay_reports(
+    hub: &HubHandle,
+    worker: WorkerId,
+    mut messages: Messages,
+) -> Result<(), Status> {
+    let mut assembler = Assembler::default();
+    while let Some(message) = messages.message().await? {
+        let Some(Kind::Report(chunk)) = message.kind else {
+            return Err(Status::invalid_argument("only reports may follow the hello"));
+        };
+        if let Some(report) = assembler.push(chunk)? {
+            hub.tell(move |hub| hub.report(worker, report));
+        }
+    }
+    Ok(())
+}
