@@ -1,5 +1,6 @@
 //! Runs subproblems on a pool of threads, for a master in this process or across the network.
 
+pub mod connection;
 mod pool;
 mod resources;
 
