@@ -1,6 +1,7 @@
 //! The `aogrid` command.
 
 mod allocator;
+mod cluster;
 mod failure;
 mod generate;
 mod info;
@@ -32,6 +33,8 @@ struct Cli {
 enum Command {
     /// Solve a model on this machine
     Solve(solve::SolveArgs),
+    #[command(flatten)]
+    Cluster(cluster::ClusterCommand),
     /// Show a model's size and structure, and what exact inference would cost
     Info(info::InfoArgs),
     /// Recompute the value of a result from the model
@@ -45,6 +48,7 @@ fn main() {
     let command = Cli::parse().command;
     failure::exit(start_logging().and_then(|()| match command {
         Command::Solve(args) => args.run(started),
+        Command::Cluster(command) => command.run(started),
         Command::Info(args) => args.run(),
         Command::Score(args) => args.run(),
         Command::Generate(args) => args.run(),

@@ -1,0 +1,59 @@
+//! The commands that run a cluster, and those that talk to one.
+
+mod client;
+mod daemons;
+mod lists;
+mod submit;
+mod watch;
+
+use std::time::Instant;
+
+use clap::Subcommand;
+use tokio::runtime::Builder;
+
+use crate::failure::Failure;
+
+#[derive(Subcommand)]
+pub enum ClusterCommand {
+    /// Run a master, which takes jobs from clients and splits them among workers
+    Master(daemons::MasterArgs),
+    /// Work for a master until stopped
+    Worker(daemons::WorkerArgs),
+    /// Solve a model on a cluster
+    Submit(Box<submit::SubmitArgs>),
+    /// List a master's jobs
+    Jobs(lists::ListArgs),
+    /// List a master's workers
+    Workers(lists::ListArgs),
+    /// Follow a job to its end and print its answer; Ctrl-C leaves it running
+    Watch(watch::WatchArgs),
+    /// Print a job's answer, or the best so far
+    Result(watch::ResultArgs),
+    /// End a job, keeping its best answer so far
+    Cancel(lists::CancelArgs),
+}
+
+impl ClusterCommand {
+    /// `started` is when the process began, from which a job's time limit counts.
+    pub fn run(self, started: Instant) -> Result<(), Failure> {
+        // All but the master hold one connection, where more threads would only add latency.
+        let mut builder = match self {
+            Self::Master(_) => Builder::new_multi_thread(),
+            _ => Builder::new_current_thread(),
+        };
+        let runtime = (builder.enable_all().build())
+            .map_err(|error| Failure::Other(format!("cannot start networking: {error}")))?;
+        runtime.block_on(async {
+            match self {
+                Self::Master(args) => daemons::master(args).await,
+                Self::Worker(args) => daemons::worker(args).await,
+                Self::Submit(args) => submit::submit(*args, started).await,
+                Self::Jobs(args) => lists::jobs(args).await,
+                Self::Workers(args) => lists::workers(args).await,
+                Self::Watch(args) => watch::watch(args).await,
+                Self::Result(args) => watch::result(args).await,
+                Self::Cancel(args) => lists::cancel(args).await,
+            }
+        })
+    }
+}

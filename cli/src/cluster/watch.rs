@@ -1,0 +1,131 @@
+//! `aogrid watch` and `aogrid result`: a job's progress and its answer.
+
+use aogrid_model::Answer;
+use aogrid_proto::payload::Assembler;
+use aogrid_proto::v1::update::Kind;
+use aogrid_proto::v1::{Heartbeat, WatchRequest};
+use aogrid_solver::JobId;
+use clap::Args;
+use tokio::signal::ctrl_c;
+use tokio::sync::oneshot;
+
+use super::client::{AccessArgs, Master};
+use crate::failure::Failure;
+use crate::output::{OutputArgs, Reporter, note};
+
+/// The shell's convention for a process that Ctrl-C ended.
+const INTERRUPTED: i32 = 130;
+
+#[derive(Args)]
+pub struct WatchArgs {
+    /// The job's id
+    id: JobId,
+    #[command(flatten)]
+    access: AccessArgs,
+    #[command(flatten)]
+    output: OutputArgs,
+}
+
+#[derive(Args)]
+pub struct ResultArgs {
+    #[command(flatten)]
+    job: WatchArgs,
+    /// Wait for the job to end
+    #[arg(long)]
+    wait: bool,
+}
+
+pub async fn watch(args: WatchArgs) -> Result<(), Failure> {
+    result(ResultArgs { job: args, wait: true }).await
+}
+
+pub async fn result(ResultArgs { job, wait }: ResultArgs) -> Result<(), Failure> {
+    let master = job.access.connect().await?;
+    let mut reporter = Reporter::new(&job.output)?;
+    let mut watcher = Watcher::new(master, job.id, &mut reporter);
+    let answer = if wait {
+        tokio::select! {
+            answer = watcher.final_answer() => answer?,
+            () = interrupt() => watcher.best_answer_so_far().await?,
+        }
+    } else {
+        watcher.best_answer_so_far().await?
+    };
+    reporter.finish(&answer)
+}
+
+/// Passes a job's progress to a reporter until its answer arrives.
+pub struct Watcher<'a> {
+    master: Master,
+    job: JobId,
+    reporter: &'a mut Reporter,
+    /// Every call replays the bound changes from the start. These have been reported already.
+    changes_reported: usize,
+}
+
+impl<'a> Watcher<'a> {
+    pub fn new(master: Master, job: JobId, reporter: &'a mut Reporter) -> Self {
+        Self { master, job, reporter, changes_reported: 0 }
+    }
+
+    pub async fn final_answer(&mut self) -> Result<Answer, Failure> {
+        self.receive(WatchRequest { job: self.job, wait: true }).await
+    }
+
+    async fn best_answer_so_far(&mut self) -> Result<Answer, Failure> {
+        self.receive(WatchRequest { job: self.job, wait: false }).await
+    }
+
+    async fn receive(&mut self, request: WatchRequest) -> Result<Answer, Failure> {
+        let mut updates = self.master.watch(request).await?.into_inner();
+        let mut assembler = Assembler::default();
+        let mut changes = 0;
+        let mut had_workers = true;
+        while let Some(update) = updates.message().await? {
+            match update.kind {
+                Some(Kind::Improved(progress)) => {
+                    changes += 1;
+                    if changes > self.changes_reported {
+                        self.changes_reported = changes;
+                        self.reporter.progress(&progress.into());
+                    }
+                }
+                Some(Kind::Heartbeat(Heartbeat { progress, workers })) => {
+                    if had_workers && workers == 0 {
+                        say_that_no_worker_is_connected(self.job);
+                    }
+                    had_workers = workers > 0;
+                    self.reporter.progress(&progress.unwrap_or_default().into());
+                }
+                Some(Kind::Answer(chunk)) => {
+                    if let Some(answer) = assembler.push(chunk)? {
+                        return Ok(answer);
+                    }
+                }
+                None => {}
+            }
+        }
+        Err(Failure::Other(format!("the master sent no answer for job {}", self.job)))
+    }
+}
+
+pub fn say_that_no_worker_is_connected(job: JobId) {
+    note(format_args!("no worker is connected: job {job} waits until `aogrid worker` starts one"));
+}
+
+/// Resolves once Ctrl-C has been pressed, even if that was before it is first polled. A second
+/// press ends the process, in case the master does not answer.
+pub fn interrupt() -> impl Future<Output = ()> {
+    let (press, pressed) = oneshot::channel();
+    tokio::spawn(async {
+        ctrl_c().await?;
+        press.send(()).ok();
+        ctrl_c().await.map(|()| std::process::exit(INTERRUPTED))
+    });
+    async {
+        // Without a handler, Ctrl-C just ends the process.
+        if pressed.await.is_err() {
+            std::future::pending().await
+        }
+    }
+}

@@ -1,0 +1,8 @@
+//! A master, workers and clients as real processes on loopback.
+#![cfg(unix)]
+
+mod access;
+mod faults;
+mod harness;
+mod jobs;
+mod solving;

@@ -1,0 +1,57 @@
+//! A cluster gives the answers that `solve` gives.
+
+use aogrid_model::{Answer, Status, generate};
+
+use crate::harness::{Cluster, WEAK_SEARCH, modest_model, subproblems_by, wait_until};
+
+const FRONTIERS: [&str; 3] = ["depth:6", "count:100", "auto"];
+
+#[test]
+fn submit_agrees_with_solve_under_every_frontier() {
+    for model in [modest_model(), generate::pedigree(12, 3, 3, 0.5, 1)] {
+        let cluster = Cluster::start(&model);
+        let _workers = ["one", "two"].map(|name| cluster.add_worker(name));
+        cluster.assert_optimal(&cluster.submit("").json());
+        for frontier in FRONTIERS {
+            cluster.assert_optimal(&cluster.submit(&format!("--frontier {frontier}")).json());
+        }
+    }
+}
+
+#[test]
+fn both_workers_solve_subproblems_under_an_explicit_frontier() {
+    let cluster = Cluster::start(&modest_model());
+    let _workers = ["one", "two"].map(|name| cluster.add_worker(name));
+    for frontier in FRONTIERS {
+        let answer: Answer = cluster.submit(&format!("{WEAK_SEARCH} --frontier {frontier}")).json();
+        cluster.assert_optimal(&answer);
+        for name in ["one", "two"] {
+            assert!(subproblems_by(&answer, name) > 0, "{frontier}: {:?}", answer.stats);
+        }
+    }
+}
+
+#[test]
+fn a_job_waits_for_its_first_worker_and_says_so() {
+    let cluster = Cluster::start(&modest_model());
+    let client = cluster.submit("");
+    wait_until("the warning", || client.stderr().contains("no worker is connected"));
+    let _worker = cluster.add_worker("late");
+    cluster.assert_optimal(&client.json());
+}
+
+#[test]
+fn a_model_larger_than_a_grpc_message_travels() {
+    let model = generate::chain(800, 32, 1);
+    assert!(model.entries() * size_of::<f64>() > 4 << 20);
+    let cluster = Cluster::start(&model);
+    let _worker = cluster.add_worker("one");
+    cluster.assert_optimal(&cluster.submit("").json());
+}
+
+#[test]
+fn an_infeasible_model_is_reported_as_such() {
+    let cluster = Cluster::start(&generate::cnf(10, 300, 3, 1));
+    let _worker = cluster.add_worker("one");
+    assert_eq!(cluster.submit("").json::<Answer>().status, Status::Infeasible);
+}
