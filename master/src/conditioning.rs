@@ -42,9 +42,7 @@ impl Conditioning {
 
     /// Starts the next attempt, given the job's bounds.
     pub fn aspire(&mut self, lower: Cost, cutoff: Cost) {
-        let share = ASPIRATIONS
-            .get(self.attempts)
-            .filter(|_| (cutoff - lower).is_finite() && aogrid_solver::knob("ASPIRE", 1.0) > 0.0);
+        let share = ASPIRATIONS.get(self.attempts).filter(|_| (cutoff - lower).is_finite());
         let target = share.map_or(Cost::INFINITY, |share| lower + share * (cutoff - lower));
         self.refuted = std::mem::replace(&mut self.target, target);
         self.attempts += 1;

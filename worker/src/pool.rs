@@ -43,7 +43,7 @@ impl Pool {
     pub fn new(resources: Resources, deliver: impl Fn(Report) + Send + Sync + 'static) -> Self {
         let shared = Shared {
             threads: resources.threads,
-            site: Arc::new(Site::new(resources.threads, resources.memory)),
+            site: Site::new(resources.threads, resources.memory),
             deliver: Box::new(deliver),
             state: Mutex::default(),
             work_arrived: Condvar::new(),
@@ -58,7 +58,7 @@ impl Pool {
         let signals = |lease| state.leases.get(&lease).into_iter().map(|(_, signals)| signals);
         match instruction {
             Instruction::Load(id, job) => {
-                state.jobs.insert(id, Arc::new(Workspace::new(job, self.shared.site.clone())));
+                state.jobs.insert(id, self.shared.site.load(job));
             }
             Instruction::Unload(id) => state.unload(id),
             Instruction::AddEpoch(job, epoch) => {

@@ -8,15 +8,15 @@ use std::cmp::Ordering;
 use std::collections::BinaryHeap;
 
 use aogrid_inference::consistency::{Checkpoint, Consistency};
-use aogrid_inference::{Meter, Network, knob};
+use aogrid_inference::{Meter, Network};
 use aogrid_model::{Cost, State, VarId};
 use serde::{Deserialize, Serialize};
 
 /// Short dives learn most, but replay more decisions and leave more nodes open. So a dive may
 /// backtrack once more for each this many open nodes.
-const OPEN_NODES_PER_BACKTRACK: usize = 50;
-/// Past this many decisions in open nodes, dives run to their end, which bounds the memory.
-const MOST_DECISIONS: usize = 1 << 18;
+const OPEN_NODES_PER_BACKTRACK: usize = 25;
+/// What a decision in an open node takes, with the copies that a lease makes of it.
+const DECISION_BYTES: u64 = 6 * size_of::<Decision>() as u64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Decision {
@@ -64,8 +64,8 @@ pub struct DynamicSearch<'a> {
     guide: Vec<Option<State>>,
     /// The variable whose state was last refuted. It is branched on until it holds.
     last_conflict: Option<VarId>,
-    k: usize,
-    g: bool,
+    /// Past this many decisions in open nodes, dives run to their end, which bounds the memory.
+    most_decisions: usize,
     pub nodes: u64,
 }
 
@@ -88,10 +88,14 @@ impl<'a> DynamicSearch<'a> {
             open: open.into(),
             guide,
             last_conflict: None,
-            k: knob("OPEN", OPEN_NODES_PER_BACKTRACK as f64) as usize,
-            g: knob("GUIDE", 1.0) > 0.0,
+            most_decisions: usize::MAX,
             nodes: 0,
         }
+    }
+
+    /// Keeps the open nodes to about this size.
+    pub fn limit_memory(&mut self, bytes: u64) {
+        self.most_decisions = (bytes / DECISION_BYTES) as usize;
     }
 
     /// How often each table has been at fault, for a later search to start from.
@@ -125,9 +129,10 @@ impl<'a> DynamicSearch<'a> {
             .iter()
             .for_each(|made| self.state.decide(made.var as VarId, made.state, made.keep));
         let mut consistent = self.state.propagate(meter).is_ok();
-        let most_backtracks = match self.open_decisions {
-            ..MOST_DECISIONS => 1 + self.open.len() / self.k,
-            _ => usize::MAX,
+        let most_backtracks = if self.open_decisions < self.most_decisions {
+            1 + self.open.len() / OPEN_NODES_PER_BACKTRACK
+        } else {
+            usize::MAX
         };
 
         // Each choice whose other branch is still to come: its place in `decisions`, and the
@@ -185,8 +190,8 @@ impl<'a> DynamicSearch<'a> {
     fn choose(&mut self) -> Option<Decision> {
         let again = self.last_conflict.filter(|&var| self.state.is_open(var));
         let var = again.or_else(|| self.state.most_constrained())?;
-        let guided = self.guide[var]
-            .filter(|&state| self.state.costs(var)[state as usize].is_finite() && self.g);
+        let guided =
+            self.guide[var].filter(|&state| self.state.costs(var)[state as usize].is_finite());
         Some(Decision {
             var: var as u32,
             state: guided.unwrap_or_else(|| self.state.preferred_state(var)),

@@ -1,15 +1,15 @@
 //! Sizing and building the heuristic and the cache that a worker's threads share.
 
+use std::cell::Cell;
 use std::sync::Arc;
 use std::time::Instant;
 
 use aogrid_inference::kernel::Kernel;
 use aogrid_inference::minibucket::{Cap, MiniBuckets, Partition};
-use aogrid_inference::{Meter, Ticks, knob};
+use aogrid_inference::{Meter, Ticks};
 use aogrid_model::Cost;
 use aogrid_search::{Cache, Space};
 
-use crate::memory::Claim;
 use crate::{Algorithm, Epoch, EpochId, Options, Site, Usage};
 
 /// The work of the heuristic with which a master searches its frontier.
@@ -19,6 +19,9 @@ const EXACT_BONUS: f64 = 3.0;
 const MOST_TIGHTENINGS: usize = 100;
 /// The part of the memory that is kept for the cache. Growing it briefly needs as much again.
 const CACHE_SHARE: u64 = 8;
+/// The rounds of cost shifting that a heuristic is sized to afford.
+const PLANNED_TIGHTENINGS: f64 = 1.0;
+const TICKS_PER_CACHE_BYTE: u64 = 24;
 
 pub struct Heuristic {
     pub epoch: EpochId,
@@ -29,7 +32,8 @@ pub struct Heuristic {
     pub space: Space,
     pub cache: Cache,
     tightenings: usize,
-    claim: Claim,
+    /// The most that it takes, with its cache.
+    pub bytes: u64,
 }
 
 /// What a heuristic is built for, and with.
@@ -76,12 +80,12 @@ impl Request<'_> {
     /// can then afford, and whether more work would be in vain.
     fn choose(&self, memory: u64, meter: &mut Meter) -> (Partition, usize, bool) {
         let (network, effort) = (&self.epoch.ordered.network, self.effort as f64);
-        let wanted = if self.options.reduces() { knob("JG", 1.0) } else { 0.0 };
+        let wanted = if self.options.reduces() { PLANNED_TIGHTENINGS } else { 0.0 };
         let fits = |partition: &Partition| self.bytes_for(partition) <= memory;
         let cap = Cap { variables: self.options.i_bound.unwrap_or(usize::MAX), ..Cap::NONE };
         let fixed = self.options.i_bound.is_some();
 
-        let exact_effort = knob("BONUS", EXACT_BONUS) * effort;
+        let exact_effort = EXACT_BONUS * effort;
         let whole = (fixed || self.epoch.log2_entries.exp2() <= exact_effort)
             .then(|| Partition::new(network, cap, meter));
         let (partition, at_limit) =
@@ -93,22 +97,25 @@ impl Request<'_> {
                         (work / (2.0 + 3.0 * wanted)).min(memory as f64 / 2.0),
                         self.epoch,
                     );
-                    let accept = |plan: &Partition| plan.work(wanted) <= work && fits(plan);
-                    let partition = Partition::largest(network, cap, guess, accept, meter);
-                    let at_limit = partition.work(wanted) * 4.0 < work
-                        && self.bytes_for(&partition) * 8 > memory;
-                    (partition, at_limit)
+                    // The last one refused is the next larger than the one chosen.
+                    let at_limit = Cell::new(true);
+                    let accept = |plan: &Partition| {
+                        let accepted = plan.work(wanted) <= work && fits(plan);
+                        at_limit.set(if accepted { at_limit.get() } else { !fits(plan) });
+                        accepted
+                    };
+                    (Partition::largest(network, cap, guess, accept, meter), at_limit.get())
                 }
             };
         let tightenings = if wanted > 0.0 { partition.tightenings_within(effort) } else { 0 };
         (partition, tightenings.min(MOST_TIGHTENINGS), at_limit)
     }
 
-    /// About one slot for every few nodes of a round's search.
+    /// Few nodes are worth keeping, and a small cache is a fast one, so it grows with the effort.
     fn cache_bytes(&self, spare: u64) -> u64 {
         let searches = !matches!(self.options.algorithm, Algorithm::Lds | Algorithm::Elimination);
         let wanted = if searches {
-            self.effort / knob("CACHE", 8.0) as u64 * self.site.threads as u64
+            self.effort / TICKS_PER_CACHE_BYTE * self.site.threads as u64
         } else {
             0
         };
@@ -123,30 +130,23 @@ impl Request<'_> {
         usage: &mut Usage,
         meter: &mut Meter,
     ) -> Option<Heuristic> {
-        let t0 = Instant::now();
         let old = old.filter(|old| old.epoch == self.epoch.id);
-        let old = old.map(|old| (old.space, old.cache, old.tightenings, drop(old.claim)));
-        let mut claim = self.site.ledger.claim(self.memory);
-        let memory = claim.bytes();
+        let memory = self.memory;
         let (partition, tightenings, at_limit) =
             self.choose(memory - 2 * (memory / CACHE_SHARE), meter);
-        if knob("C", 0.0) > 0.0 {
-            println!("CAL choose {} {} {}", self.effort, meter.spent(), t0.elapsed().as_nanos());
-        }
         let bytes = self.bytes_for(&partition);
         let spare = memory.checked_sub(bytes)?;
         let cache_bytes = if partition.is_exact() { 0 } else { self.cache_bytes(spare) };
-        claim.shrink_to(bytes + 2 * cache_bytes);
 
-        let as_strong = |(space, _, done, ()): &(Space, Cache, usize, ())| {
-            space.partition().stored == partition.stored && tightenings <= 3 * done
+        let as_strong = |old: &Heuristic| {
+            old.space.partition().stored == partition.stored && tightenings <= 3 * old.tightenings
         };
         let (space, cache, tightenings) = match old.filter(as_strong) {
-            Some((space, mut cache, done, ())) => {
+            Some(Heuristic { space, mut cache, tightenings, .. }) => {
                 if cache_bytes > cache.bytes() * 3 / 2 {
                     cache.resize(cache_bytes);
                 }
-                (space, cache, done)
+                (space, cache, tightenings)
             }
             None => {
                 let (started, mut kernel) = (Instant::now(), Kernel::on(&self.site.kernel_threads));
@@ -165,9 +165,6 @@ impl Request<'_> {
                 (Space::new(ordered, buckets, meter), Cache::with_bytes(cache_bytes), tightenings)
             }
         };
-        if knob("C", 0.0) > 0.0 {
-            println!("CAL build {} {} {}", self.effort, meter.spent(), t0.elapsed().as_nanos());
-        }
         Some(Heuristic {
             epoch: self.epoch.id,
             effort: self.effort,
@@ -175,7 +172,7 @@ impl Request<'_> {
             space,
             cache,
             tightenings,
-            claim,
+            bytes: bytes + 2 * cache_bytes,
         })
     }
 }

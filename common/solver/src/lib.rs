@@ -5,19 +5,20 @@ mod heuristic;
 mod job;
 mod memory;
 mod protocol;
+mod site;
 mod strategy;
 mod structure;
 mod task;
 mod workspace;
 
-pub use aogrid_inference::knob;
 pub use epoch::{Epoch, EpochId};
 pub use heuristic::central_space;
 pub use job::{Algorithm, FrontierPolicy, Job, Options, cutoff_below};
 pub use protocol::{
     Branching, Instruction, JobId, Lease, LeaseId, News, Outcome, Report, Start, Usage, Work,
 };
+pub use site::Site;
 pub use strategy::{Activity, Assignment, Standing, Strategy};
 pub use structure::{Structure, structure};
 pub use task::{Signals, Task};
-pub use workspace::{Site, Workspace};
+pub use workspace::Workspace;

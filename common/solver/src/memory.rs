@@ -1,60 +1,30 @@
-//! Keeping a worker within its memory limit. All figures are computed, never measured, so that
-//! runs repeat.
-
-use std::sync::{Arc, Mutex};
+//! How a worker's memory limit is divided. All figures are computed, never measured, so that runs
+//! repeat.
 
 use aogrid_model::Model;
 
-/// The program, its threads and its buffers.
+/// The program and its buffers.
 const PROCESS_BYTES: u64 = 14 << 20;
-const THREAD_BYTES: u64 = 3 << 20;
+/// A thread's stack and its part of the allocator.
+const THREAD_BYTES: u64 = 4 << 20;
+/// The part of the limit for what leases need while they run: open nodes and small heuristics.
+const SCRATCH_SHARE: u64 = 12;
 
-/// The memory that no job has claimed.
-pub struct Ledger {
-    total: u64,
-    free: Mutex<u64>,
+#[derive(Clone, Copy)]
+pub struct Allotment {
+    /// For each thread's lease.
+    pub scratch: u64,
+    /// For the jobs: their models, epochs, heuristics and caches.
+    pub jobs: u64,
 }
 
-/// Memory that returns to the ledger when this is dropped.
-pub struct Claim {
-    ledger: Arc<Ledger>,
-    bytes: u64,
-}
-
-impl Ledger {
-    pub fn new(limit: u64, threads: usize) -> Arc<Self> {
-        let total = limit.saturating_sub(PROCESS_BYTES + threads as u64 * THREAD_BYTES);
-        Arc::new(Self { total, free: Mutex::new(total) })
-    }
-
-    pub fn total(&self) -> u64 {
-        self.total
-    }
-
-    /// As much of `wanted` as is free.
-    pub fn claim(self: &Arc<Self>, wanted: u64) -> Claim {
-        let mut free = self.free.lock().expect("arithmetic does not panic");
-        let bytes = wanted.min(*free);
-        *free -= bytes;
-        Claim { ledger: self.clone(), bytes }
-    }
-}
-
-impl Claim {
-    pub fn bytes(&self) -> u64 {
-        self.bytes
-    }
-
-    pub fn shrink_to(&mut self, bytes: u64) {
-        let returned = self.bytes.saturating_sub(bytes);
-        self.bytes -= returned;
-        *self.ledger.free.lock().expect("arithmetic does not panic") += returned;
-    }
-}
-
-impl Drop for Claim {
-    fn drop(&mut self) {
-        self.shrink_to(0);
+impl Allotment {
+    pub fn new(limit: u64, threads: usize) -> Self {
+        let (threads, scratch) = (threads as u64, limit / SCRATCH_SHARE);
+        Self {
+            scratch: scratch / threads,
+            jobs: limit.saturating_sub(PROCESS_BYTES + threads * THREAD_BYTES + scratch),
+        }
     }
 }
 
@@ -63,5 +33,5 @@ impl Drop for Claim {
 pub fn working_bytes(model: &Model, planners: usize) -> u64 {
     let scopes: usize = model.factors.iter().map(|factor| 4 + factor.scope.len()).sum();
     let one_copy = 8 * model.entries() + 24 * scopes + 128 * model.domains.len();
-    (one_copy * (3 + 3 * planners)) as u64
+    (one_copy * (4 + 2 * planners)) as u64
 }

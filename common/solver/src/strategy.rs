@@ -6,7 +6,7 @@
 
 use std::collections::VecDeque;
 
-use aogrid_inference::{Ticks, knob};
+use aogrid_inference::Ticks;
 use aogrid_model::Cost;
 
 use crate::{Algorithm, Epoch, FrontierPolicy, Job};
@@ -20,6 +20,24 @@ const EXPLICIT_FRONTIER_EFFORT: f64 = 2e7;
 /// From this effort on, a search keeps its progress in the frontier even on one core.
 const LONG_ROUND_EFFORT: f64 = 4e9;
 const LARGEST_EFFORT: f64 = 1e15;
+const FIRST_EFFORT: f64 = 7e5;
+/// Each round has this many times the effort of the one before,
+const GROWTH: f64 = 3.0;
+/// and enough for this many passes over the model.
+const LEAST_PASSES: f64 = 20.0;
+/// Shares of a round, in units of its effort. Building the heuristic takes one.
+const ANNEAL_SHARE: f64 = 0.12;
+const NEIGHBOURHOODS_SHARE: f64 = 0.25;
+const PLAN_SHARE: f64 = 0.6;
+const PROBE_SHARE: f64 = 0.05;
+const SEARCH_SHARE: f64 = 1.4;
+const FIRST_BRANCH_SHARE: f64 = 0.5;
+const LEAST_BRANCH_SHARE: f64 = 0.02;
+const MOST_BRANCH_SHARE: f64 = 6.0;
+/// A job is stuck if a round leaves this much of the gap.
+const STUCK_GAP: f64 = 0.75;
+/// Elimination is near if it takes at most this many times the effort.
+const SOON: f64 = 30.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Activity {
@@ -61,10 +79,10 @@ impl Share {
         Self { full, now: full, gained: true }
     }
 
+    /// Halves after a round without gain, down to `least` of the full share.
     fn for_next_round(&mut self, least: f64) -> f64 {
         let gained = std::mem::take(&mut self.gained);
-        self.now =
-            if gained { self.full } else { (self.now * knob("DECAY", 0.5)).max(self.full * least) };
+        self.now = if gained { self.full } else { (self.now * 0.5).max(self.full * least) };
         self.now
     }
 }
@@ -94,20 +112,19 @@ impl Strategy {
     pub fn new(job: &Job) -> Self {
         let searches = !matches!(job.options.algorithm, Algorithm::Lds | Algorithm::Elimination);
         let explicit_frontier = searches && job.options.frontier != FrontierPolicy::OnDemand;
-        let effort = knob("E0", 7e5);
         Self {
             algorithm: job.options.algorithm,
             reduces: job.options.reduces(),
             explicit_frontier,
             rounds: 0,
-            effort: if explicit_frontier { effort.max(EXPLICIT_FRONTIER_EFFORT) } else { effort },
+            effort: if explicit_frontier { EXPLICIT_FRONTIER_EFFORT } else { FIRST_EFFORT },
             cores: 1,
             preparation: VecDeque::new(),
             search_left: 0.0,
-            anneal: Share::new(knob("ANNEAL", 0.12)),
-            neighbourhoods: Share::new(knob("LNS", 0.25)),
-            plan: Share::new(knob("PLAN", 0.6)),
-            branch: knob("DYN", 0.5),
+            anneal: Share::new(ANNEAL_SHARE),
+            neighbourhoods: Share::new(NEIGHBOURHOODS_SHARE),
+            plan: Share::new(PLAN_SHARE),
+            branch: FIRST_BRANCH_SHARE,
             gap: f64::INFINITY,
         }
     }
@@ -137,8 +154,8 @@ impl Strategy {
     pub fn begin_round(&mut self, available_cores: usize, standing: Option<Standing>) {
         self.rounds += 1;
         if let Some(standing) = &standing {
-            let least = knob("MINPASS", 20.0) * standing.pass_ticks as f64;
-            self.effort = (self.effort * knob("GROWTH", 3.0)).max(least).min(LARGEST_EFFORT);
+            let least = LEAST_PASSES * standing.pass_ticks as f64;
+            self.effort = (self.effort * GROWTH).max(least).min(LARGEST_EFFORT);
         }
         self.set_available_cores(available_cores);
         if let Some(standing) = standing.as_ref().filter(|_| self.algorithm == Algorithm::Auto) {
@@ -149,7 +166,7 @@ impl Strategy {
         // Reducing could leave an explicit frontier nothing to split.
         let first = standing.is_none();
         let reduce = self.reduces && !(first && self.explicit_frontier);
-        let share = self.plan.for_next_round(knob("PLAN_LEAST", 0.125));
+        let share = self.plan.for_next_round(1.0 / 8.0);
         self.prepare(
             Activity::Plan { reduce },
             share,
@@ -165,8 +182,8 @@ impl Strategy {
     fn prepare_local_searches(&mut self, standing: &Standing) {
         // While the gap hardly closes, a proof is far off and the answer is what counts.
         let gap = standing.cutoff - standing.lower;
-        let stuck = gap >= knob("STUCK", 0.75) * std::mem::replace(&mut self.gap, gap);
-        let least = if stuck { knob("STUCK_LEAST", 0.5) } else { 1.0 / 16.0 };
+        let stuck = gap >= STUCK_GAP * std::mem::replace(&mut self.gap, gap);
+        let least = if stuck { 0.5 } else { 1.0 / 16.0 };
         let shares = [self.anneal.for_next_round(least), self.neighbourhoods.for_next_round(least)];
         self.prepare(Activity::Anneal, shares[0], self.cores);
         self.prepare(Activity::Neighbourhoods, shares[1], self.cores);
@@ -176,14 +193,16 @@ impl Strategy {
     fn weigh_engines(&mut self, standing: &Standing) {
         let gain = |lower: f64| (lower - standing.dual_lower).max(0.0);
         let (dynamic, fixed) = (gain(standing.dynamic_lower), gain(standing.static_lower));
-        let factor = if dynamic > knob("LEAD", 1.0) * fixed {
+        let factor = if dynamic > 2.0 * fixed {
+            4.0
+        } else if dynamic > fixed {
             2.0
-        } else if dynamic >= knob("LAG", 0.7) * fixed {
+        } else if dynamic >= 0.7 * fixed {
             1.0
         } else {
-            knob("DROP", 0.3)
+            0.3
         };
-        self.branch = (self.branch * factor).clamp(knob("DYN_LEAST", 0.02), knob("DYN_MOST", 6.0));
+        self.branch = (self.branch * factor).clamp(LEAST_BRANCH_SHARE, MOST_BRANCH_SHARE);
     }
 
     fn prepare(&mut self, activity: Activity, share: f64, copies: usize) {
@@ -196,7 +215,7 @@ impl Strategy {
     }
 
     fn search_per_core(&self) -> f64 {
-        self.effort * knob("SEARCH", 1.4)
+        self.effort * SEARCH_SHARE
     }
 
     /// Notes that an activity has improved the incumbent or the epoch.
@@ -211,7 +230,7 @@ impl Strategy {
 
     /// Whether exact elimination is so near that no other engine is worth starting.
     pub fn can_soon_eliminate(&self, epoch: &Epoch) -> bool {
-        epoch.log2_entries.exp2() <= knob("SOON", 30.0) * self.effort
+        epoch.log2_entries.exp2() <= SOON * self.effort
     }
 
     /// The work that this round's heuristic may take.
@@ -222,7 +241,7 @@ impl Strategy {
     /// What each worker does first with the round's heuristic, if anything.
     /// It could end a small job before an explicit frontier is used.
     pub fn probe(&self) -> Option<Assignment> {
-        let share = if self.algorithm == Algorithm::Lds { 1.0 } else { knob("PROBE", 0.05) };
+        let share = if self.algorithm == Algorithm::Lds { 1.0 } else { PROBE_SHARE };
         let assignment =
             Assignment { activity: Activity::Probe, allowance: (share * self.effort) as Ticks };
         (!self.explicit_frontier).then_some(assignment)

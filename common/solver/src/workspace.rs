@@ -2,32 +2,14 @@
 
 use std::collections::HashMap;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
-use aogrid_inference::kernel::Threads;
 use aogrid_inference::{Meter, Ticks};
 use aogrid_model::Cost;
 
 use crate::heuristic::{Heuristic, Request};
-use crate::memory::{Claim, Ledger, working_bytes};
-use crate::strategy::MOST_PLANNERS;
-use crate::{Epoch, EpochId, Job, Usage};
-
-/// What all the jobs on one worker share.
-pub struct Site {
-    pub(crate) threads: usize,
-    pub(crate) kernel_threads: Threads,
-    pub(crate) ledger: Arc<Ledger>,
-    jobs: AtomicUsize,
-}
-
-impl Site {
-    pub fn new(threads: usize, memory: u64) -> Self {
-        let ledger = Ledger::new(memory, threads);
-        Self { threads, kernel_threads: Threads::new(threads), ledger, jobs: AtomicUsize::new(0) }
-    }
-}
+use crate::{Epoch, EpochId, Job, Site, Usage};
 
 pub(crate) struct LoadedEpoch {
     pub epoch: Arc<Epoch>,
@@ -37,12 +19,14 @@ pub(crate) struct LoadedEpoch {
 
 pub struct Workspace {
     pub(crate) job: Arc<Job>,
-    site: Arc<Site>,
-    working_bytes: u64,
-    _working: Claim,
+    pub(crate) site: Arc<Site>,
+    pub(crate) working_bytes: u64,
+    /// A plan holds one of these. There are none if the job does not fit at all.
+    pub(crate) planners: Vec<Mutex<()>>,
     epochs: Mutex<HashMap<EpochId, Arc<LoadedEpoch>>>,
     /// Searches hold it for a whole lease, so that only one heuristic is ever in memory.
     heuristic: RwLock<Option<Heuristic>>,
+    heuristic_bytes: AtomicU64,
     /// Lets one thread at a time replace the heuristic.
     building: Mutex<()>,
     /// Asks the searches to let go of the heuristic.
@@ -61,24 +45,18 @@ impl std::ops::Deref for HeldHeuristic<'_> {
 }
 
 impl Workspace {
-    pub fn new(job: Arc<Job>, site: Arc<Site>) -> Self {
-        site.jobs.fetch_add(1, Relaxed);
-        let working_bytes = working_bytes(&job.model, site.threads.min(MOST_PLANNERS));
+    pub(crate) fn new(job: Arc<Job>, site: Arc<Site>, planners: usize, working_bytes: u64) -> Self {
         Self {
             job,
-            working_bytes,
-            _working: site.ledger.claim(working_bytes),
             site,
+            working_bytes,
+            planners: (0..planners).map(|_| Mutex::default()).collect(),
+            heuristic_bytes: AtomicU64::new(0),
             epochs: Mutex::default(),
             heuristic: RwLock::default(),
             building: Mutex::default(),
             replacing: AtomicBool::new(false),
         }
-    }
-
-    /// Whether the worker has the memory to work on the job at all.
-    pub(crate) fn fits(&self) -> bool {
-        self.working_bytes <= self.site.ledger.total()
     }
 
     fn epochs(&self) -> std::sync::MutexGuard<'_, HashMap<EpochId, Arc<LoadedEpoch>>> {
@@ -109,6 +87,24 @@ impl Workspace {
         self.replacing.load(Relaxed)
     }
 
+    /// Waits for the searches to let go. The caller holds `building`.
+    fn take_heuristic_back(&self) -> RwLockWriteGuard<'_, Option<Heuristic>> {
+        self.replacing.store(true, Relaxed);
+        let slot = self.heuristic.write().unwrap_or_else(PoisonError::into_inner);
+        self.replacing.store(false, Relaxed);
+        slot
+    }
+
+    pub(crate) fn drop_heuristic_above(&self, bytes: u64) {
+        if self.heuristic_bytes.load(Relaxed) > bytes {
+            let _turn = self.building.lock().unwrap_or_else(PoisonError::into_inner);
+            if self.heuristic_bytes.load(Relaxed) > bytes {
+                *self.take_heuristic_back() = None;
+                self.heuristic_bytes.store(0, Relaxed);
+            }
+        }
+    }
+
     /// A heuristic for the epoch, built with at least this effort. `None` if the epoch is
     /// retired, or the memory is too small.
     pub(crate) fn heuristic(
@@ -130,11 +126,9 @@ impl Workspace {
         }
         drop(held);
 
-        self.replacing.store(true, Relaxed);
-        let mut slot = self.heuristic.write().unwrap_or_else(PoisonError::into_inner);
-        self.replacing.store(false, Relaxed);
-        let share = self.site.ledger.total() / self.site.jobs.load(Relaxed) as u64;
-        let memory = share.saturating_sub(self.working_bytes).max(share / 8);
+        let mut slot = self.take_heuristic_back();
+        let memory = self.site.heuristic_share();
+        self.heuristic_bytes.store(memory, Relaxed);
         let request = Request {
             epoch: &loaded.epoch,
             effort,
@@ -143,13 +137,9 @@ impl Workspace {
             site: &self.site,
             memory,
         };
-        *slot = Some(request.build(slot.take(), usage, &mut Meter::new(0, &loaded.retired))?);
+        let built = request.build(slot.take(), usage, &mut Meter::new(0, &loaded.retired))?;
+        self.heuristic_bytes.store(built.bytes, Relaxed);
+        *slot = Some(built);
         Some(HeldHeuristic(RwLockWriteGuard::downgrade(slot)))
-    }
-}
-
-impl Drop for Workspace {
-    fn drop(&mut self) {
-        self.site.jobs.fetch_sub(1, Relaxed);
     }
 }

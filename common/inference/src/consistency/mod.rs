@@ -36,6 +36,11 @@ impl Pending {
     }
 
     #[inline(always)]
+    fn contains(&self, var: VarId) -> bool {
+        self.words[var / 64] >> (var % 64) & 1 == 1
+    }
+
+    #[inline(always)]
     fn pop(&mut self) -> Option<VarId> {
         while *self.words.get(self.first)? == 0 {
             self.first += 1;
@@ -83,7 +88,7 @@ pub struct Consistency<'a> {
     unsupported: Pending,
     /// The gap at which every state was last compared with it.
     checked_gap: Cost,
-    rows: [Vec<Cost>; 2],
+    row: Vec<Cost>,
 }
 
 impl<'a> Consistency<'a> {
@@ -109,7 +114,7 @@ impl<'a> Consistency<'a> {
             raised: Pending::all(variables),
             unsupported: Pending::all(variables),
             checked_gap: Cost::INFINITY,
-            rows: [vec![0.0; widest], vec![0.0; widest]],
+            row: vec![0.0; widest],
             store,
         };
         for table in 0..network.tables.len() {

@@ -8,7 +8,7 @@ use super::{Conflict, Consistency};
 use crate::{Ticks, argmin, least};
 
 /// Each move along or around a variable must shift this much of the gap, so that the loop ends.
-const NEGLIGIBLE_SHARE: Cost = 1e-4;
+const NEGLIGIBLE_SHARE: Cost = 1e-3;
 /// That share doubles after this many steps.
 const STEPS_PER_DOUBLING: usize = 512;
 /// Less than this is rounding.
@@ -20,7 +20,7 @@ type Step = Result<(), Conflict>;
 pub fn to_fixed_point(state: &mut Consistency) -> Step {
     let gap = (state.cutoff - state.bound).min(10.0 + state.bound.abs());
     state.negligible = (gap * NEGLIGIBLE_SHARE).max(1e-9);
-    let [mut row, mut other_row] = std::mem::take(&mut state.rows);
+    let mut row = std::mem::take(&mut state.row);
     let mut steps = 0usize;
     let result = loop {
         // Where nothing is feasible, small moves can raise the bound for ever.
@@ -38,7 +38,7 @@ pub fn to_fixed_point(state: &mut Consistency) -> Step {
             state.delete_costly_states();
             Ok(())
         } else if let Some(var) = state.unsupported.pop() {
-            state.find_support(var, &mut row, &mut other_row)
+            state.find_support(var, &mut row)
         } else {
             break Ok(());
         };
@@ -46,7 +46,7 @@ pub fn to_fixed_point(state: &mut Consistency) -> Step {
             break step;
         }
     };
-    state.rows = [row, other_row];
+    state.row = row;
     result
 }
 
@@ -58,7 +58,7 @@ fn exceeds(row: &[Cost], threshold: Cost) -> bool {
 impl Consistency<'_> {
     /// Brings the least cost of every table and variable to zero, from below if need be.
     pub(super) fn normalise_all(&mut self) -> Step {
-        let mut row = self.rows[0].clone();
+        let mut row = self.row.clone();
         for table in 0..self.undecided.len() {
             let place = self.store.axes_of(table).end - 1;
             let axis = self.store.axes[place];
@@ -181,17 +181,20 @@ impl Consistency<'_> {
                 if self.sizes[other] == 1 {
                     continue;
                 }
-                if place != own {
+                let support = self.supports[other] as usize;
+                if place != own && is_highest {
                     let marginal = &mut row[..axis.domain as usize];
                     self.store.marginal(place, Support::Full, marginal);
-                    if marginal[self.supports[other] as usize] > self.negligible {
-                        self.unsupported.insert(other);
-                    }
-                    if is_highest && exceeds(marginal, self.negligible) {
+                    if exceeds(marginal, self.negligible) {
                         self.gather(place, row)?;
                         self.raised.insert(other);
                         self.normalise(other)?;
                     }
+                } else if place != own
+                    && !self.unsupported.contains(other)
+                    && self.store.full_cost(place, support, row) > self.negligible
+                {
+                    self.unsupported.insert(other);
                 }
                 is_highest = false;
             }
@@ -236,24 +239,30 @@ impl Consistency<'_> {
         Ok(())
     }
 
+    /// Whether the state costs next to nothing, in all its tables together.
+    #[inline(always)]
+    fn is_free(&mut self, var: VarId, state: usize, row: &mut [Cost]) -> bool {
+        let mut total = self.store.unary(var)[state];
+        for at in self.store.incident_to(var) {
+            let place = self.store.incident[at] as usize;
+            if total > self.negligible {
+                break;
+            } else if self.undecided[self.store.axes[place].table as usize] > 1 {
+                total += self.store.full_cost(place, state, row);
+            }
+        }
+        total <= self.negligible
+    }
+
     /// Finds a state that is free in all the variable's tables, or else raises the bound.
     #[inline(always)]
-    fn find_support(&mut self, var: VarId, row: &mut [Cost], totals: &mut [Cost]) -> Step {
+    fn find_support(&mut self, var: VarId, row: &mut [Cost]) -> Step {
         if self.sizes[var] == 1 {
             return Ok(());
         }
         let domain = self.store.unary(var).len();
-        let totals = &mut totals[..domain];
-        totals.copy_from_slice(self.store.unary(var));
-        for at in self.store.incident_to(var) {
-            let place = self.store.incident[at] as usize;
-            if self.undecided[self.store.axes[place].table as usize] > 1 {
-                self.store.marginal(place, Support::Full, &mut row[..domain]);
-                totals.iter_mut().zip(&*row).for_each(|(total, cost)| *total += cost);
-            }
-        }
-        self.supports[var] = argmin(totals) as State;
-        if least(totals) <= self.negligible {
+        if let Some(state) = (0..domain).find(|&state| self.is_free(var, state, row)) {
+            self.supports[var] = state as State;
             return Ok(());
         }
 
@@ -267,14 +276,12 @@ impl Consistency<'_> {
                 }
             }
         }
+        self.supports[var] = argmin(self.store.unary(var)) as State;
         self.normalise(var)?;
         // Tables that share two variables count a cost twice above, so the gain may not come.
         // Going on regardless could pass the same costs round for ever.
         if self.bound - before > self.negligible / 2.0 {
             self.raised.insert(var);
-        } else {
-            self.supports[var] = argmin(self.store.unary(var)) as State;
-            self.unsupported.words[var / 64] &= !(1 << (var % 64));
         }
         Ok(())
     }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use aogrid_model::{Cost, VarId};
 
 use crate::marginal::{min_marginal, outer_sum};
+use crate::table::lesser;
 use crate::{Network, Ticks};
 
 /// One variable of one table.
@@ -138,6 +139,34 @@ impl<'a> Store<'a> {
             }
         }
         self.saved_costs.truncate(end);
+    }
+
+    /// One state's entry of the full marginal. `row` is scratch.
+    #[inline(always)]
+    pub fn full_cost(&mut self, place: usize, state: usize, row: &mut [Cost]) -> Cost {
+        let own = self.axes[place];
+        let all = self.axes_of(own.table as usize);
+        if self.costs[self.states + own.unary as usize + state] != 0.0 {
+            return 0.0;
+        } else if all.len() > 2 {
+            self.marginal(place, Support::Full, &mut row[..own.domain as usize]);
+            return row[state];
+        }
+        let is_first = place == all.start;
+        let other = self.axes[if is_first { place + 1 } else { all.start }];
+        let (start, stride) = if is_first {
+            (state, own.domain as usize)
+        } else {
+            (state * other.domain as usize, 1)
+        };
+        let table = &self.network.tables[own.table as usize].costs[start..];
+        let shifts = &self.costs[other.shift as usize..][..other.domain as usize];
+        let sums = shifts.iter().zip(&self.costs[other.unary as usize..]).enumerate();
+        self.ticks += 12 + other.domain as Ticks;
+        let least = sums.fold(Cost::INFINITY, |least, (at, (shift, cost))| {
+            lesser(least, table[at * stride] + shift + cost)
+        });
+        least + self.costs[own.shift as usize + state]
     }
 
     /// Writes the least cost in the axis's table under each state. Deleted states get zero.

@@ -12,6 +12,10 @@ use multiversion::multiversion;
 use crate::marginal::{min_marginal, outer_sum};
 use crate::{Meter, Network, Ticks, argmin, least};
 
+/// Momentum reaches one half after this many passes without a setback.
+const MOMENTUM_RAMP: f64 = 2.0;
+const MOST_MOMENTUM: f64 = 0.99;
+
 /// A table and one of its variables.
 struct Edge {
     table: usize,
@@ -172,8 +176,8 @@ impl<'a> Dual<'a> {
     /// Goes on in the direction of the last pass. Costs spread through a network like a random
     /// walk, and momentum takes them as far in about the square root of the passes.
     fn extrapolate(&mut self) {
-        let momentum = (self.streak as f64 / (self.streak as f64 + crate::knob("MOM", 2.0)))
-            .min(crate::knob("MOMMAX", 0.99));
+        let momentum =
+            (self.streak as f64 / (self.streak as f64 + MOMENTUM_RAMP)).min(MOST_MOMENTUM);
         let now = self.costs.iter_mut().chain([&mut self.bound]);
         for (cost, earlier) in now.zip(&mut self.earlier) {
             let step = *cost - std::mem::replace(earlier, *cost);

@@ -18,6 +18,10 @@ use passes::Passes;
 
 /// While it closes much of the gap, cost shifting may run this many times the rounds asked for.
 const UNPAID_FACTOR: usize = 6;
+/// The share of the gap that a round must close to be followed by one that was asked for.
+const PAID_GAIN: f64 = 0.01;
+/// The same, for one that was not.
+const UNPAID_GAIN: f64 = 0.08;
 
 /// The messages of a partition, stored after a copy of the network's own tables.
 pub struct MiniBuckets {
@@ -89,11 +93,7 @@ impl MiniBuckets {
             }
             passes.backward(&mut costs)?;
             let before = std::mem::replace(&mut bound, passes.forward(&mut costs, true)?);
-            let wanted = if round < tightenings {
-                crate::knob("JG_GAIN", 0.01)
-            } else {
-                crate::knob("JG_MORE", 0.08)
-            };
+            let wanted = if round < tightenings { PAID_GAIN } else { UNPAID_GAIN };
             if bound - before < wanted * (cutoff - before).min(10.0 + before.abs()) {
                 break;
             }

@@ -192,8 +192,7 @@ impl Partition {
     /// The work of building the messages with this many rounds of cost shifting.
     pub fn work(&self, tightenings: f64) -> f64 {
         let rounds = if self.is_exact() { 0.0 } else { tightenings };
-        self.ticks * (1.0 + TIGHTENING_COST * rounds)
-            + crate::knob("FRESH", FRESH_ENTRY_TICKS) * self.stored as f64
+        self.ticks * (1.0 + TIGHTENING_COST * rounds) + FRESH_ENTRY_TICKS * self.stored as f64
     }
 
     /// The rounds of cost shifting that `ticks` would pay for, besides the first pass.

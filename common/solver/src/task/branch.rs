@@ -8,6 +8,11 @@ use aogrid_search::dynamic::DynamicSearch;
 use super::Context;
 use crate::{Branching, Epoch, Outcome, Start};
 
+/// Open nodes travel to the master and back with every lease.
+const MOST_OPEN_BYTES: u64 = 64 << 20;
+/// The search gets at least this many times the work of setting it up.
+const LEAST_WORK_PER_SETUP: u64 = 8;
+
 impl Context<'_> {
     pub(super) fn branch(
         &mut self,
@@ -27,9 +32,9 @@ impl Context<'_> {
             self.cutoff,
             &mut self.meter,
         );
-        // Setting up is no progress, so it does not count against the allowance.
-        let allowance =
-            self.task.lease.allowance.max(crate::knob("BMIN", 8.0) as u64 * self.meter.spent());
+        search.limit_memory(self.task.workspace.site.memory.scratch.min(MOST_OPEN_BYTES));
+        // Setting up is no progress, so the search gets its allowance after it.
+        let allowance = self.task.lease.allowance.max(LEAST_WORK_PER_SETUP * self.meter.spent());
         self.meter.extend_to(allowance);
         while search.lower() < self.cutoff && !self.meter.exhausted() {
             if let Some(assignment) = search.dive(&mut self.meter) {

@@ -1,11 +1,14 @@
 //! Leases that only look for better assignments.
 
-use aogrid_inference::{argmin, knob};
+use aogrid_inference::argmin;
 use aogrid_model::State;
 use aogrid_search::local::{Annealer, Neighbourhoods, recombine};
 
 use super::Context;
 use crate::{Epoch, Outcome, Start};
+
+/// A neighbourhood gets this many times the square root of the allowance.
+const STEP_SCALE: f64 = 500.0;
 
 /// The assignment of the epoch nearest to `start`, whose own states may have been deleted.
 fn nearest(epoch: &Epoch, start: &Start) -> Vec<State> {
@@ -44,8 +47,9 @@ impl Context<'_> {
         let mut best = nearest(epoch, start);
         let mut search = Neighbourhoods::new(network);
         // Both the number of steps and their size grow with the allowance.
-        let step_ticks =
-            (knob("LNS_STEP", 500.0) * (self.task.lease.allowance as f64).sqrt()) as u64;
+        let step_ticks = (STEP_SCALE * (self.task.lease.allowance as f64).sqrt()) as u64;
+        // A step stores less than a byte for each tick.
+        let step_ticks = step_ticks.min(self.task.workspace.site.memory.scratch);
         let (mut unreported, mut next_report) = (false, 0);
         while !self.meter.exhausted() {
             unreported |= search.step(&mut best, step_ticks, &mut self.rng, &mut self.meter);

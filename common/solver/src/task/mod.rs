@@ -88,10 +88,10 @@ impl Task {
             cutoff: self.lease.cutoff,
             outbox: Outbox { deliver, usage: Usage::default(), reported_ticks: 0 },
         };
-        let t0 = Instant::now();
+        self.workspace.site.make_room();
         let outcome = match (&self.lease.work, self.epoch.as_deref()) {
             _ if context.meter.stopped() => Outcome::Done,
-            _ if !self.workspace.fits() => Outcome::OutOfMemory,
+            _ if self.workspace.planners.is_empty() => Outcome::OutOfMemory,
             (&Work::Plan { reduce }, base) => context.plan(base.map(|base| &*base.epoch), reduce),
             (_, None) => Outcome::Failed("a lease came without its epoch".into()),
             (Work::Anneal { start }, Some(loaded)) => context.anneal(&loaded.epoch, start),
@@ -106,15 +106,6 @@ impl Task {
                 context.solve_node(loaded, *heuristic, node, *budget, *hands_back)
             }
         };
-        if crate::knob("C", 0.0) > 0.0 {
-            println!(
-                "CAL {} {} {} {}",
-                format!("{:?}", self.lease.work).split(' ').next().unwrap(),
-                self.lease.allowance,
-                context.meter.spent(),
-                t0.elapsed().as_nanos()
-            );
-        }
         context.report(News::Finished(outcome))
     }
 }

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
+use aogrid_inference::Network;
 use aogrid_inference::dual::Dual;
 use aogrid_inference::ordering::{self, Graph, PseudoTree};
 use aogrid_inference::reduce::{Rules, Trail, delete_dead_ends, simplify};
-use aogrid_inference::{Network, knob};
 use aogrid_model::{Cost, State};
 use aogrid_search::Ordered;
 use aogrid_search::local::Annealer;
@@ -21,6 +21,14 @@ const DELETIONS_TO_APPLY: f64 = 0.3;
 
 /// While the bound climbs, dual ascent may overrun its allowance up to this many passes.
 const MOST_UNPAID_PASSES: u64 = 256;
+/// Dual ascent's part of the allowance.
+const ASCENT_SHARE: f64 = 0.3;
+/// The bound is climbing if the latest half of the passes gained this share of the whole gain,
+const CLIMBING_GAIN: f64 = 0.1;
+/// and this share of the gap.
+const CLIMBING_GAP: f64 = 1e-3;
+/// It has stalled if they gained less than this share of the gap.
+const STALLED_GAP: f64 = 1e-4;
 
 /// A network on its way to becoming an epoch.
 struct Draft {
@@ -37,6 +45,10 @@ impl Draft {
 
 impl Context<'_> {
     pub(super) fn plan(&mut self, base: Option<&Epoch>, reduce: bool) -> Outcome {
+        let planners = &self.task.workspace.planners;
+        let Some(_memory) = planners.iter().find_map(|planner| planner.try_lock().ok()) else {
+            return Outcome::Done;
+        };
         let (network, lineage) = match base {
             Some(base) => (base.ordered.network.clone(), base.lineage.clone()),
             None => (Network::from_model(&self.job.model, &self.job.evidence), Lineage::default()),
@@ -62,7 +74,6 @@ impl Context<'_> {
             return Outcome::Done;
         }
 
-        let (t0, s0) = (std::time::Instant::now(), self.meter.spent());
         let Draft { network, mut lineage, mut trail } = draft;
         let known = (base.is_some() || fixed_order.is_some())
             .then(|| PseudoTree::of(&network, &mut self.meter));
@@ -73,14 +84,6 @@ impl Context<'_> {
                 ordering::search(&Graph::of(&network), known, &mut self.rng, meter)
             }),
         };
-        if knob("C", 0.0) > 0.0 {
-            println!(
-                "CAL order {} {} {}",
-                allowance,
-                self.meter.spent() - s0,
-                t0.elapsed().as_nanos()
-            );
-        }
         let ordered = Arc::new(Ordered::new(&network, &tree, &mut trail, &mut self.meter));
         lineage.0.push(Arc::new(trail));
         let (log2_entries, width, height) = (tree.log2_entries(), tree.width(), tree.height());
@@ -128,8 +131,7 @@ impl Context<'_> {
     fn ascend(&mut self, draft: &mut Draft) -> usize {
         let network = &draft.network;
         let enough_deleted = (DELETIONS_TO_APPLY * network.states() as f64) as usize;
-        let until =
-            self.meter.spent() + (self.task.lease.allowance as f64 * knob("DUAL", 0.3)) as u64;
+        let until = self.meter.spent() + (self.task.lease.allowance as f64 * ASCENT_SHARE) as u64;
         let mut dual = Dual::new(network, &mut self.meter);
         let (first, mut checked, mut best) = (dual.bound(), dual.bound(), dual.bound());
         for pass in 1u64.. {
@@ -144,10 +146,10 @@ impl Context<'_> {
             // What the latest half of the passes gained tells what as many again might.
             let gain = best - std::mem::replace(&mut checked, best);
             let gap = (self.cutoff - best).min(100.0 + best.abs());
-            let climbing = gain > knob("CLIMB", 0.1) * (best - first).min(gap)
-                && gain > knob("PROMISE", 1e-3) * gap;
+            let climbing =
+                gain > CLIMBING_GAIN * (best - first).min(gap) && gain > CLIMBING_GAP * gap;
             let overdue = self.meter.spent() > until && (!climbing || pass >= MOST_UNPAID_PASSES);
-            last |= overdue || gain < knob("STALL", 1e-4) * gap;
+            last |= overdue || gain < STALLED_GAP * gap;
             if last || pass.ilog2() % 2 == 0 {
                 let rounded = dual.round(&mut self.meter);
                 let polished = Annealer::new(network, &rounded, &mut self.meter)

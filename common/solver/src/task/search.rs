@@ -71,8 +71,7 @@ impl Context<'_> {
         else {
             return without_heuristic(loaded);
         };
-        let rotates = self.job.options.algorithm != Algorithm::Aobb
-            && aogrid_inference::knob("ROTATE", 1.0) > 0.0;
+        let rotates = self.job.options.algorithm != Algorithm::Aobb;
         let mut search = Aobb::new(&heuristic.space, &heuristic.cache, node, budget, rotates);
         self.meter.spend(30 * loaded.epoch.ordered.network.variables() as Ticks);
         let (mut budget, mut next_report, mut counted) = (budget, 0, 0);
