@@ -162,7 +162,9 @@ impl Scheduler {
 
     fn end_jobs(&mut self, now: Duration, out: &mut Vec<Command>) {
         for run in self.running.values_mut().filter(|run| run.ending.is_none()) {
-            if run.deadline().is_some_and(|deadline| now >= deadline) {
+            if run.is_proved() {
+                run.ending = Some(Ending::Proved);
+            } else if run.deadline().is_some_and(|deadline| now >= deadline) {
                 run.ending = Some(Ending::Stopped(Some(StopReason::TimeLimit)));
             } else if !self.workers.is_empty()
                 && self.workers.keys().all(|id| run.too_small.contains(id))

@@ -21,19 +21,15 @@ fn job_frozen_midway(cluster: &Cluster) -> (Process, Process) {
 
 #[test]
 fn a_killed_workers_subproblems_are_reassigned_and_the_optimum_is_the_same() {
-    let reassigned_after_a_kill = || {
-        let cluster = Cluster::start(&modest_model());
-        let (client, victim) = job_frozen_midway(&cluster);
-        let _survivor = cluster.add_worker("survivor");
-        victim.signal(Signal::KILL);
+    let cluster = Cluster::start(&modest_model());
+    let (client, victim) = job_frozen_midway(&cluster);
+    let _survivor = cluster.add_worker("survivor");
+    victim.signal(Signal::KILL);
 
-        let answer: Answer = client.json();
-        cluster.assert_optimal(&answer);
-        assert!(cluster.worker("first").is_none());
-        answer.stats.reassigned
-    };
-    // Between rounds, the victim may hold preparatory work instead of a subproblem.
-    assert!((0..10).any(|_| reassigned_after_a_kill() > 0));
+    let answer: Answer = client.json();
+    cluster.assert_optimal(&answer);
+    assert!(cluster.worker("first").is_none());
+    assert!(answer.stats.reassigned > 0);
 }
 
 #[test]

@@ -63,7 +63,7 @@ pub struct Stats {
     pub table_entries_per_second: f64,
     /// Subproblems that workers solved or refuted.
     pub subproblems: u64,
-    /// Subproblems given to another worker because theirs was lost.
+    /// Subproblems and other leased work given to another worker because theirs was lost.
     pub reassigned: u64,
     /// Running subproblems that handed back their open nodes.
     pub splits: u64,

@@ -33,6 +33,7 @@ impl Run {
     pub fn lease_out(&mut self, offer: Offer, out: &mut Vec<Command>) -> bool {
         self.strategy.set_available_cores(offer.cores);
         while self.ending.is_none()
+            && !self.record.is_proved()
             && self.leases.len() < self.strategy.cores()
             && !self.too_small.contains(&offer.worker)
         {
@@ -184,9 +185,8 @@ impl Run {
         let free = || {
             self.frontier.iter().flat_map(Frontier::open).filter(|node| !self.leased.contains(node))
         };
-        let is_elsewhere = |other: &WorkerId| *other != worker && self.workers.contains_key(other);
         free()
-            .find(|node| !self.begun_by.get(node).is_some_and(is_elsewhere))
+            .find(|node| !self.begun_by.get(node).is_some_and(|&by| by != worker))
             .or_else(|| free().next())
     }
 
@@ -199,7 +199,7 @@ impl Run {
         }
         let splits =
             matches!(self.job.options.frontier, FrontierPolicy::OnDemand | FrontierPolicy::Auto);
-        let node = self.next_node(offer.worker).filter(|_| self.ending.is_none());
+        let node = self.next_node(offer.worker).filter(|_| !self.record.is_proved());
         let Some((node, frontier)) = node.zip(self.frontier.as_ref()) else {
             if splits {
                 self.ask_for_splits(out);
@@ -252,6 +252,10 @@ impl Run {
             instruct(Instruction::Load(self.id, self.job.clone()));
             Presence::default()
         });
+        let runs_to_end = matches!(work, Work::Node { .. })
+            && !std::mem::replace(&mut presence.has_searched, true)
+            && self.job.options.frontier != FrontierPolicy::OnDemand
+            && self.strategy.rounds() == 1;
         let epoch = match work {
             Work::Probe { .. } | Work::Node { .. } => {
                 presence.probed_in = self.strategy.rounds();
@@ -276,7 +280,7 @@ impl Run {
         }));
         self.leases.insert(
             offer.lease,
-            Held { worker: offer.worker, round: self.strategy.rounds(), purpose },
+            Held { worker: offer.worker, round: self.strategy.rounds(), purpose, runs_to_end },
         );
     }
 }

@@ -33,6 +33,9 @@ struct Held {
     worker: WorkerId,
     round: u32,
     purpose: Purpose,
+    /// A user who asks for a frontier wants every worker to take part. So a worker's first
+    /// subproblem is not cancelled, even when a quicker worker makes it unnecessary.
+    runs_to_end: bool,
 }
 
 enum Purpose {
@@ -52,6 +55,7 @@ struct Presence {
     epochs: BTreeSet<EpochId>,
     /// The last round in which it was asked to build the heuristic.
     probed_in: u32,
+    has_searched: bool,
 }
 
 pub struct Run {
@@ -129,32 +133,33 @@ impl Run {
         self.leases.len()
     }
 
-    /// Takes back everything that a worker held.
+    /// Takes back everything that a worker held or had begun.
     pub fn lose_worker(&mut self, worker: WorkerId) {
         self.workers.remove(&worker);
-        for (lease, held) in
-            self.leases.extract_if(.., |_, held| held.worker == worker).collect::<Vec<_>>()
-        {
-            let node = self.take_back(lease, held);
-            self.orphans.extend(node);
+        let lost: Vec<_> = self.leases.extract_if(.., |_, held| held.worker == worker).collect();
+        for (lease, held) in lost {
+            match held.purpose {
+                Purpose::Search { node, .. } => drop(self.orphans.insert(node)),
+                Purpose::Prepare(_) => self.record.stats.reassigned += 1,
+            }
+            self.take_back(lease, held);
+        }
+        let begun = self.begun_by.extract_if(.., |_, by| *by == worker).map(|(node, _)| node);
+        self.orphans.extend(begun.filter(|node| !self.leased.contains(node)));
+    }
+
+    /// Makes a lease's work available again.
+    fn take_back(&mut self, lease: LeaseId, held: Held) {
+        self.release(&held);
+        if let Purpose::Prepare(assignment) = held.purpose {
+            self.conditioning.iter_mut().for_each(|sets| sets.end_lease(lease, None));
+            self.strategy.preparation.push_front(assignment);
         }
     }
 
-    /// Makes a lease's work available again. Returns its node, if it had one.
-    fn take_back(&mut self, lease: LeaseId, held: Held) -> Option<NodeIndex> {
-        match held.purpose {
-            Purpose::Search { node, .. } => {
-                self.release(&held);
-                Some(node)
-            }
-            Purpose::Prepare(assignment) => {
-                self.conditioning.iter_mut().for_each(|sets| sets.end_lease(lease, None));
-                if self.latest.is_none() {
-                    self.strategy.preparation.push_front(assignment);
-                }
-                None
-            }
-        }
+    /// Whether the bounds have met, and no lease is still to be waited for.
+    pub fn is_proved(&self) -> bool {
+        self.record.is_proved() && !self.leases.values().any(|held| held.runs_to_end)
     }
 
     /// Frees a lease's node, and returns its unused allowance to the round.

@@ -124,7 +124,7 @@ impl Record {
     }
 
     pub fn end(&mut self, now: Duration, reason: Option<StopReason>) {
-        self.ended = Some((now, reason));
+        self.ended = Some((now, reason.filter(|_| !self.is_proved())));
     }
 
     pub fn status(&self) -> Status {

@@ -119,7 +119,6 @@ impl Run {
             (Outcome::Branched(left), &Purpose::Prepare(assignment), _) => {
                 if let Some(sets) = &mut self.conditioning {
                     sets.end_lease(lease, Some(left));
-                    tracing::debug!(dynamic = sets.lower(), nodes = self.record.stats.nodes);
                     self.record.raise_lower(sets.lower());
                     if sets.is_exhausted() {
                         sets.aspire(sets.lower(), self.record.cutoff());
@@ -178,6 +177,7 @@ impl Run {
         for (&lease, held) in &mut self.leases {
             if let Purpose::Search { node, budget, .. } = &mut held.purpose {
                 match frontier.budget(*node) {
+                    None if held.runs_to_end => {}
                     None => pointless.push(lease),
                     Some(tighter) if tighter < *budget - 1e-9 => {
                         *budget = tighter;
@@ -194,15 +194,10 @@ impl Run {
         self.frontier = Some(frontier);
     }
 
-    /// Publishes a change in the bounds, and ends the job if they have met.
+    /// Publishes a change in the bounds.
     pub(super) fn announce(&mut self, now: Duration, out: &mut Vec<Command>) {
-        if self.ending.is_none() {
-            out.extend(
-                self.record.take_change(now).map(|progress| Command::Improved(self.id, progress)),
-            );
-            if self.record.is_proved() {
-                self.ending = Some(Ending::Proved);
-            }
-        }
+        out.extend(
+            self.record.take_change(now).map(|progress| Command::Improved(self.id, progress)),
+        );
     }
 }
