@@ -31,8 +31,15 @@ def faults(answer: dict[str, Any], model: Model, peers: list[Run]) -> Iterator[s
     for peer in peers:
         if _or(peer.log10, -math.inf) > upper + TOLERANCE:
             yield f"{status} with upper bound {upper}, but {peer.solver} reached {peer.log10}"
-        if refutes(value, peer):
-            yield f"the value {value} is above what {peer.solver} proved possible"
+
+
+def refutations(answer: dict[str, Any], model: Model, peers: list[Run]) -> Iterator[str]:
+    """The peers' proofs that aogrid's assignment, as scored here, shows to be wrong."""
+    if answer["assignment"] is not None:
+        value = model.log10(answer["assignment"])
+        for peer in peers:
+            if refutes(value, peer):
+                yield f"{peer.solver}'s proof is refuted: the assignment scores {value:.6f}"
 
 
 def refutes(value: float, peer: Run) -> bool:

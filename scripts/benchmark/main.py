@@ -78,6 +78,7 @@ def measure(instance: Instance, folder: Path, options: Namespace) -> Result:
         return replace(result, faults=[str(error)])
     seconds, answer = runs[0]
     result.status, result.stats = answer["status"], answer["stats"]
+    result.refutations = list(checks.refutations(answer, model, result.recorded))
     proved = result.status != "stopped"
     result.ours = Run("aogrid", proved, seconds, answer["log10"], answer["upper_log10"])
 
@@ -85,8 +86,8 @@ def measure(instance: Instance, folder: Path, options: Namespace) -> Result:
         result.against_live = options.generated or options.shuffle is not None
         configurations = options.toulbar2 or configurations_for(result)
         live = run_toulbar2(path, model, configurations, options.time_limit, options.repeat)
-        if answer["assignment"] and checks.refutes(model.log10(answer["assignment"]), live):
-            print(f"toulbar2's proof on {instance.name} is wrong", file=sys.stderr)
+        if refutations := list(checks.refutations(answer, model, [live])):
+            result.refutations += [f"live {refutation}" for refutation in refutations]
             live = replace(live, proved=False)
         result.live = live
     faults = (fault for _, each in runs for fault in checks.faults(each, model, result.peers))

@@ -40,7 +40,9 @@ def row(result: Result) -> str:
         "-" if live is None else f"{live.seconds:.3f}" if live.proved else "no",
         f"{speedup(ours, peer):.2f}" if peer else "-",
     )
-    return "\n".join([line, *(f"  WRONG: {fault}" for fault in result.faults)])
+    faults = [f"  WRONG: {fault}" for fault in result.faults]
+    notes = [f"  note: {refutation}" for refutation in result.refutations]
+    return "\n".join([line, *faults, *notes])
 
 
 def summary(results: list[Result]) -> str:
@@ -120,6 +122,7 @@ def _lists(results: list[Result]) -> list[str]:
         "slower than 2 x best peer + 50 ms": list(filter(slow, results)),
         "unproved and worse than a peer": list(filter(worse, unproved)),
         "no answer": [each for each in unproved if each.ours.log10 is None],
+        "a peer's proof refuted": [each for each in results if each.refutations],
         "WRONG ANSWERS": [each for each in results if each.faults],
     }
     lines = [

@@ -27,6 +27,8 @@ class Result:
     # Recorded times say nothing about a shuffled or generated model.
     against_live: bool = False
     faults: list[str] = field(default_factory=list)
+    # Faults of the peers, not of aogrid.
+    refutations: list[str] = field(default_factory=list)
 
     @property
     def peers(self) -> list[Run]:

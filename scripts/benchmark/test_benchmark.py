@@ -3,10 +3,10 @@
 import itertools
 import unittest
 
-from .checks import faults
+from .checks import faults, refutations
 from .model import Model
-from .report import speedup
-from .runs import Run
+from .report import row, speedup, summary
+from .runs import Result, Run
 
 TEXT = b"MARKOV 3 2 3 2 3 1 0 2 0 1 2 2 1  2 1 2  6 1 2 8 5 0 2  6 1 1 1 0.1 0.2 0.3"
 MODEL = Model.parse(TEXT, b"1 2 0")
@@ -51,6 +51,21 @@ class BenchmarkTest(unittest.TestCase):
             {**nothing, "status": "stopped", "upper_log10": 0.5},
         ]:
             self.assertTrue(list(faults(wrong, MODEL, [Run("peer", False, 1, 1.0)])), wrong)
+
+    def test_a_value_above_a_peers_proof_is_the_peers_fault(self) -> None:
+        peers = [Run("peer", True, 0.99, 0.9)]
+        self.assertEqual(list(faults(OPTIMUM, MODEL, peers)), [])
+        result = Result("tiny", "family", Run("aogrid", True, 0.09, 1.0), "solved", {}, peers)
+        result.refutations = list(refutations(OPTIMUM, MODEL, peers))
+        printed = f"{row(result)}\n{summary([result])}"
+        self.assertIn("note: peer's proof is refuted", printed)
+        self.assertIn("a peer's proof refuted: 1 tiny", printed)
+        self.assertIn("10.00x (1)", printed)
+        self.assertNotIn("WRONG", printed)
+
+    def test_only_the_score_of_the_assignment_refutes_a_peer(self) -> None:
+        peers = [Run("peer", True, 1, 1.0), Run("other", False, 1, 0.5)]
+        self.assertEqual(list(refutations({**OPTIMUM, "log10": 2.0}, MODEL, peers)), [])
 
     def test_a_run_without_a_proof_counts_as_twenty_seconds(self) -> None:
         peer = Run("peer", True, 0.99, 1.0)
