@@ -9,6 +9,7 @@ use clap::Args;
 
 use crate::failure::Failure;
 use crate::model_args::ModelArgs;
+use crate::output::OutputArgs;
 use crate::values;
 
 #[derive(Args)]
@@ -22,6 +23,9 @@ pub struct JobArgs {
     #[arg(long, value_name = "NAME", default_value = "auto", ignore_case = true)]
     #[arg(value_parser = values::named(&Algorithm::NAMED))]
     algorithm: Algorithm,
+    /// List the M best assignments, in order
+    #[arg(long, value_name = "M", value_parser = values::positive)]
+    best: Option<usize>,
     /// Run every reduction before a named algorithm, as auto does
     #[arg(long)]
     reduce: bool,
@@ -31,6 +35,24 @@ pub struct JobArgs {
     /// A file with a count, then the variables in elimination order
     #[arg(long, value_name = "FILE")]
     ordering: Option<PathBuf>,
+    /// Use a chain as the pseudo tree, which gives the classic OR searches
+    #[arg(long)]
+    or_search: bool,
+    /// How far, in ln units, RBFAOO stays with a branch that is no longer the best [default: a quarter of the gap]
+    #[arg(long, value_name = "DELTA")]
+    overestimation: Option<f64>,
+    /// The width that cutset eliminates; 1 gives a cycle cutset [default: that of the heuristic]
+    #[arg(long, value_name = "W")]
+    cutset_width: Option<usize>,
+    /// Let cutset eliminate whatever a conditioning has made cheap
+    #[arg(long)]
+    interleave: bool,
+    /// Give each hard subproblem its own reductions, ordering and heuristic
+    #[arg(long)]
+    dynamic_heuristic: bool,
+    /// Race M orderings and configurations, which share incumbents
+    #[arg(long, value_name = "M", value_parser = values::positive)]
+    dovetail: Option<usize>,
     /// Split the search by auto, depth:D or count:P [default: only once it proves hard]
     #[arg(long, value_name = "POLICY", value_parser = values::frontier)]
     frontier: Option<FrontierPolicy>,
@@ -58,22 +80,31 @@ impl JobArgs {
     }
 
     /// Reads the files, and refuses a model that takes more than `max_bytes`.
-    pub fn load(&self, max_bytes: Option<u64>) -> Result<Job, Failure> {
+    pub fn load(&self, max_bytes: Option<u64>, output: &OutputArgs) -> Result<Job, Failure> {
         let (model, evidence) = self.input.load(max_bytes)?;
         let ordering = self.ordering.as_ref().map(|path| uai::read_ordering(path, &model));
         let warm_start = self.warm_start.as_ref().map(|path| uai::read_assignment(path, &model));
         let options = Options {
             task: self.task,
             algorithm: self.algorithm,
+            best: self.best.unwrap_or(0),
             reduce: self.reduce,
             i_bound: self.i_bound,
             cache_bytes: self.cache,
             ordering: ordering.transpose()?,
+            keep_ordering: output.save_ordering.is_some(),
+            or_search: self.or_search,
+            overestimation: self.overestimation,
+            cutset_width: self.cutset_width,
+            interleave: self.interleave,
+            dynamic_heuristic: self.dynamic_heuristic,
+            dovetail: self.dovetail.unwrap_or(0),
             frontier: self.frontier.unwrap_or_default(),
             warm_start: warm_start.transpose()?,
             time_limit: self.time_limit,
             seed: self.seed,
         };
+        options.validate().map_err(Failure::Input)?;
         let name = self.input.model.file_name().unwrap_or_default().to_string_lossy().into();
         let job = Job { name, model, evidence, options };
         // The readers have checked everything else, and validating scans every table again.

@@ -32,7 +32,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Solve a model on this machine
-    Solve(solve::SolveArgs),
+    Solve(Box<solve::SolveArgs>),
     #[command(flatten)]
     Cluster(cluster::ClusterCommand),
     /// Show a model's size and structure, and what exact inference would cost

@@ -6,12 +6,14 @@ use clap::Args;
 use clap::builder::RangedU64ValueParser;
 
 use crate::failure::Failure;
+use crate::output::note;
 use crate::{allocator, values};
 
 /// The code, the stacks and the allocator, before any model is read.
 pub const PROCESS_BYTES: u64 = 16 << 20;
 /// By default there is at most one thread for this much memory: each has a heap of its own.
 const BYTES_PER_THREAD: u64 = 32 << 20;
+const LEAST_BYTES_PER_THREAD: u64 = 16 << 20;
 const MAX_THREADS: u64 = 4096;
 
 #[derive(Args)]
@@ -39,6 +41,13 @@ impl ResourceArgs {
         allocator::fit_to(memory);
         let affordable = (memory / BYTES_PER_THREAD).clamp(1, MAX_THREADS) as usize;
         let threads = self.threads.unwrap_or_else(|| Resources::default_threads().min(affordable));
-        Ok(Resources { threads, memory })
+        let most = (memory / LEAST_BYTES_PER_THREAD).max(1) as usize;
+        if threads > most {
+            note(format_args!(
+                "using {most} threads: each needs {}",
+                ByteSize(LEAST_BYTES_PER_THREAD)
+            ));
+        }
+        Ok(Resources { threads: threads.min(most), memory })
     }
 }

@@ -36,7 +36,8 @@ impl SolveArgs {
         let reporter = Reporter::new(&self.output)?;
 
         let watch = ReadingWatch::start(reporter, &self.job, started, cancel.clone());
-        let job = self.job.load(Some((resources.memory - PROCESS_BYTES) / MODEL_COPIES));
+        let job =
+            self.job.load(Some((resources.memory - PROCESS_BYTES) / MODEL_COPIES), &self.output);
         let mut reporter = watch.stop();
         // The process is about to end, and freeing every table would only delay that.
         let job = ManuallyDrop::new(Arc::new(job?));
@@ -103,6 +104,8 @@ fn no_answer(task: Task, reason: StopReason, started: Instant) -> Answer {
         lower_log10: None,
         upper_log10: None,
         assignment: None,
+        solutions: None,
+        ordering: None,
         seconds: started.elapsed().as_secs_f64(),
         stats: Stats { peak_memory_bytes: aogrid_worker::peak_memory_bytes(), ..Stats::default() },
     }

@@ -99,11 +99,12 @@ impl Scheduler {
         let mut out = Vec::new();
         match event {
             Event::Submitted { id, job, elapsed } => {
+                self.running.values_mut().for_each(|run| run.served = 0);
                 self.running.insert(id, Run::new(id, job, now, elapsed, &mut out));
             }
             Event::Cancelled(id) => {
                 if let Some(run) = self.running.get_mut(&id) {
-                    run.ending = Some(Ending::Stopped(Some(StopReason::Cancelled)));
+                    run.ending = Some(Ending::Stopped(StopReason::Cancelled));
                 }
             }
             Event::WorkerJoined { id, info } => {
@@ -134,21 +135,33 @@ impl Scheduler {
         }
     }
 
-    /// Offers each free core, least busy worker first, to the job that has the fewest.
+    /// Offers each free core, least busy worker first, to the job that has had least.
+    ///
+    /// A young job with no core may also take one more than a worker has, so that an easy model
+    /// does not wait for the long leases of a hard one.
     fn fill_cores(&mut self, now: Duration, out: &mut Vec<Command>) {
         let cores = self.workers.values().map(|worker| worker.info.threads).sum();
         let mut unwanted = BTreeSet::new();
         loop {
             let has_room = |(id, worker): &(&WorkerId, &mut Worker)| {
-                worker.leases.len() < worker.info.threads && !unwanted.contains(*id)
+                worker.leases.len() <= worker.info.threads && !unwanted.contains(*id)
             };
+            let is_full = |worker: &Worker| worker.leases.len() == worker.info.threads;
             let free = self.workers.iter_mut().filter(has_room);
-            let Some((&id, worker)) = free.min_by_key(|(_, worker)| worker.leases.len()) else {
+            let Some((&id, worker)) =
+                free.min_by_key(|(_, worker)| (is_full(worker), worker.leases.len()))
+            else {
                 return;
             };
             let offer = Offer { worker: id, lease: self.last_lease + 1, cores, now };
-            let mut runs: Vec<_> = self.running.iter_mut().collect();
-            runs.sort_by_key(|(_, run)| run.busy_cores());
+            let may_take = |(job, run): &(&JobId, &mut Run)| {
+                !is_full(worker)
+                    || run.is_young()
+                        && run.busy_cores() == 0
+                        && !worker.leases.values().any(|held| held == *job)
+            };
+            let mut runs: Vec<_> = self.running.iter_mut().filter(may_take).collect();
+            runs.sort_by_key(|(_, run)| (run.busy_cores(), run.served));
             match runs.into_iter().find_map(|(&job, run)| run.lease_out(offer, out).then_some(job))
             {
                 Some(job) => {
@@ -161,27 +174,32 @@ impl Scheduler {
     }
 
     fn end_jobs(&mut self, now: Duration, out: &mut Vec<Command>) {
+        // While any job can go on, its end may make room for the others.
+        let fits_nowhere = |run: &Run| self.workers.keys().all(|id| run.too_small.contains(id));
+        let none_fits = !self.workers.is_empty() && self.running.values().all(fits_nowhere);
+        let jobs = self.running.len();
         for run in self.running.values_mut().filter(|run| run.ending.is_none()) {
             if run.is_proved() {
                 run.ending = Some(Ending::Proved);
             } else if run.deadline().is_some_and(|deadline| now >= deadline) {
-                run.ending = Some(Ending::Stopped(Some(StopReason::TimeLimit)));
-            } else if !self.workers.is_empty()
-                && self.workers.keys().all(|id| run.too_small.contains(id))
-            {
-                run.ending = Some(Ending::Stopped(Some(StopReason::MemoryLimit)));
+                run.ending = Some(Ending::Stopped(StopReason::TimeLimit));
+            } else if none_fits {
+                run.ending = Some(Ending::Stopped(StopReason::MemoryLimit));
             }
         }
         for (id, mut run) in self.running.extract_if(.., |_, run| run.ending.is_some()) {
             let (reason, state) = match run.ending.take() {
-                Some(Ending::Stopped(reason)) => (reason, JobState::Ended),
+                Some(Ending::Stopped(reason)) => (Some(reason), JobState::Ended),
                 Some(Ending::Failed(reason)) => (None, JobState::Failed(reason)),
                 Some(Ending::Proved) | None => (None, JobState::Ended),
             };
-            run.record.end(now, reason);
+            run.record.end(now, reason, run.ordering());
             out.push(Command::Finished(id));
             run.unload(out);
             self.ended.insert(id, (run.record, state));
+        }
+        if self.running.len() < jobs {
+            self.running.values_mut().for_each(|run| run.too_small.clear());
         }
     }
 

@@ -20,7 +20,6 @@ pub struct Pool {
 }
 
 struct Shared {
-    threads: usize,
     site: Arc<Site>,
     deliver: Box<dyn Fn(Report) + Send + Sync>,
     state: Mutex<State>,
@@ -33,7 +32,7 @@ struct State {
     /// Queued or running.
     leases: HashMap<LeaseId, (JobId, Arc<Signals>)>,
     queue: VecDeque<(LeaseId, Task)>,
-    /// Threads start on demand, so that an easy model starts only one.
+    /// Threads start on demand, one for each lease, so that an easy model starts only one.
     started: usize,
     closed: bool,
 }
@@ -42,7 +41,6 @@ impl Pool {
     /// `deliver` is called on the pool's threads, and may call [`Pool::instruct`].
     pub fn new(resources: Resources, deliver: impl Fn(Report) + Send + Sync + 'static) -> Self {
         let shared = Shared {
-            threads: resources.threads,
             site: Site::new(resources.threads, resources.memory),
             deliver: Box::new(deliver),
             state: Mutex::default(),
@@ -76,7 +74,7 @@ impl Pool {
                 let task = Task::new(lease, workspace);
                 state.leases.insert(id, (job, task.signals()));
                 state.queue.push_back((id, task));
-                if state.started < state.leases.len().min(self.shared.threads) {
+                if state.started < state.leases.len() {
                     state.started += 1;
                     let shared = self.shared.clone();
                     std::thread::spawn(move || shared.work());

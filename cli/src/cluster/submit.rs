@@ -21,7 +21,7 @@ pub struct SubmitArgs {
     #[command(flatten)]
     access: AccessArgs,
     /// Print only the job's id, and do not wait for its answer
-    #[arg(long, conflicts_with_all = ["output", "trace"])]
+    #[arg(long, conflicts_with_all = ["output", "trace", "save_ordering"])]
     detach: bool,
     #[command(flatten)]
     output: OutputArgs,
@@ -30,7 +30,7 @@ pub struct SubmitArgs {
 pub async fn submit(args: SubmitArgs, started: Instant) -> Result<(), Failure> {
     args.output.protect(&args.job.inputs())?;
     let mut reporter = Reporter::new(&args.output)?;
-    let job = args.job.load(None)?;
+    let job = args.job.load(None, &args.output)?;
     let mut master = args.access.connect().await?;
     if args.detach {
         let submitted = upload(&mut master, job, started).await?;

@@ -28,6 +28,9 @@ pub struct OutputArgs {
     /// Write each change of a bound as a line of JSON
     #[arg(long, value_name = "FILE")]
     trace: Option<PathBuf>,
+    /// Write the elimination ordering that was used, for --ordering
+    #[arg(long, value_name = "FILE")]
+    pub save_ordering: Option<PathBuf>,
 }
 
 impl OutputArgs {
@@ -43,7 +46,7 @@ impl OutputArgs {
     }
 
     fn paths(&self) -> impl Iterator<Item = &PathBuf> {
-        self.output.iter().chain(&self.trace)
+        self.output.iter().chain(&self.trace).chain(&self.save_ordering)
     }
 }
 
@@ -51,6 +54,7 @@ impl OutputArgs {
 pub struct Reporter {
     json: bool,
     output: Option<PathBuf>,
+    save_ordering: Option<PathBuf>,
     trace: Option<Trace>,
     line: ProgressLine,
 }
@@ -58,15 +62,19 @@ pub struct Reporter {
 impl Reporter {
     /// Checks that the files can be written, and leaves them as they are for now.
     pub fn new(args: &OutputArgs) -> Result<Self, Failure> {
-        if let (Some(output), Some(trace)) = (&args.output, &args.trace)
-            && files::same(output, trace)
-        {
-            return Err(Failure::Input("--output and --trace name the same file".into()));
+        let repeats = |(place, path): (usize, &PathBuf)| {
+            args.paths().take(place).any(|other| files::same(path, other))
+        };
+        if args.paths().enumerate().any(repeats) {
+            return Err(Failure::Input(
+                "two of --output, --trace and --save-ordering name the same file".into(),
+            ));
         }
         args.paths().try_for_each(|path| files::check_writable(path))?;
         Ok(Self {
             json: args.json,
             output: args.output.clone(),
+            save_ordering: args.save_ordering.clone(),
             trace: args.trace.clone().map(Trace::new),
             line: ProgressLine::new(),
         })
@@ -90,9 +98,16 @@ impl Reporter {
             }
             write_file(&path, |out| uai::write_result(out, answer.assignment.as_deref()))
         });
+        let ordered = self.save_ordering.map_or(Ok(()), |path| match &answer.ordering {
+            Some(ordering) => write_file(&path, |out| uai::write_ordering(out, ordering)),
+            None => {
+                note(format_args!("the job kept no ordering, so {} is unchanged", path.display()));
+                Ok(())
+            }
+        });
         let traced = self.trace.map_or(Ok(()), |trace| trace.finish(answer));
         let printed =
             if self.json { print_json(answer) } else { print_rows(&summary::rows(answer)) };
-        saved.and(traced).and(printed)
+        saved.and(ordered).and(traced).and(printed)
     }
 }

@@ -15,6 +15,16 @@ pub fn rows(answer: &Answer) -> Vec<(&'static str, String)> {
         rows.push(("gap", bound(gap, 6)));
     }
     rows.push(("assignment", answer.assignment.as_deref().map_or("none".into(), assignment)));
+    for (place, solution) in (1..).zip(answer.solutions.iter().flatten()) {
+        rows.push((
+            "solution",
+            format!("{place}: {:.6}  {}", solution.log10, assignment(&solution.assignment)),
+        ));
+    }
+    let winner = answer.stats.winner.as_ref();
+    rows.extend(winner.map(|winner| {
+        ("winner", format!("contestant {}, {}", winner.contestant, winner.algorithm))
+    }));
     rows.push(("time", format!("{:.3} s", answer.seconds)));
     rows.extend(effort(&answer.stats));
     rows
@@ -28,6 +38,9 @@ fn status(answer: &Answer) -> &'static str {
         (Status::Stopped, Some(StopReason::MemoryLimit)) => {
             "stopped at the memory limit: raise --memory"
         }
+        (Status::Stopped, Some(StopReason::IBound)) => {
+            "stopped: exact elimination needs a larger --i-bound"
+        }
         (Status::Stopped, Some(StopReason::Cancelled)) => "stopped on request",
         (Status::Stopped, None) => "still running: the best so far",
     }
@@ -36,7 +49,7 @@ fn status(answer: &Answer) -> &'static str {
 fn assignment(states: &[State]) -> String {
     let mut words: Vec<_> = states.iter().take(STATES_SHOWN).map(State::to_string).collect();
     if states.len() > STATES_SHOWN {
-        words.push(format!("... (--json or --output gives all {})", states.len()));
+        words.push(format!("... (--json gives all {})", states.len()));
     }
     words.join(" ")
 }

@@ -55,3 +55,32 @@ fn an_infeasible_model_is_reported_as_such() {
     let _worker = cluster.add_worker("one");
     assert_eq!(cluster.submit("").json::<Answer>().status, Status::Infeasible);
 }
+
+#[test]
+fn workers_run_every_search_and_dovetailing() {
+    let cluster = Cluster::start(&modest_model());
+    let _workers = ["one", "two"].map(|name| cluster.add_worker(name));
+    for algorithm in ["aobf", "rbfaoo", "sprbfaoo", "wrbfaoo", "cutset", "aobb --dynamic-heuristic"]
+    {
+        let options = format!("--algorithm {algorithm} --frontier count:8");
+        cluster.assert_optimal(&cluster.submit(&options).json());
+    }
+
+    let raced: Answer = cluster.submit("--dovetail 5 --save-ordering order").json();
+    cluster.assert_optimal(&raced);
+    assert!((1..=5).contains(&raced.stats.winner.unwrap().contestant));
+    cluster.assert_optimal(&cluster.submit("--algorithm aobb --ordering order").json());
+}
+
+#[test]
+fn a_cluster_lists_the_same_best_values_as_one_thread() {
+    let cluster = Cluster::start(&modest_model());
+    let _workers = ["one", "two"].map(|name| cluster.add_worker(name));
+    let values = |answer: Answer| -> Vec<_> {
+        answer.solutions.unwrap().iter().map(|solution| solution.log10).collect()
+    };
+    let alone = values(cluster.run("solve model.uai --json --threads 1 --best 50").json());
+    assert_eq!(alone.len(), 50);
+    assert_eq!(values(cluster.submit("--best 50").json()), alone);
+    assert_eq!(values(cluster.submit("--best 50 --algorithm aobb --i-bound 8").json()), alone);
+}

@@ -93,7 +93,7 @@ fn dual_ascent_and_deletion_by_reduced_cost_keep_the_optimum() {
 #[test]
 fn all_reductions_in_a_loop_keep_the_optimum() {
     check(|mut network, optimum, trail, meter| {
-        for rules in [Rules::Zeros, Rules::Structure, Rules::Structure] {
+        for rules in [Rules::Zeros, Rules::StructureInOrder, Rules::Structure] {
             network = simplify(network, rules, trail, meter);
             network = trail.reorder(&network, (0..network.variables()).rev().collect());
             ascend(&mut network, optimum, meter);

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::State;
+use crate::{State, VarId};
 
 /// The question asked of a model.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -30,6 +30,8 @@ pub enum Status {
 pub enum StopReason {
     TimeLimit,
     MemoryLimit,
+    /// Exact elimination needs larger tables than the i-bound allows.
+    IBound,
     Cancelled,
 }
 
@@ -46,8 +48,18 @@ pub struct Answer {
     pub upper_log10: Option<f64>,
     /// One state per variable, observed ones included. Its probability is never zero.
     pub assignment: Option<Vec<State>>,
+    /// The best assignments in order, if the job asked for a list.
+    pub solutions: Option<Vec<Solution>>,
+    /// The elimination ordering, if the job asked to keep it.
+    pub ordering: Option<Vec<VarId>>,
     pub seconds: f64,
     pub stats: Stats,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Solution {
+    pub log10: f64,
+    pub assignment: Vec<State>,
 }
 
 /// Figures that help to explain a run.
@@ -84,6 +96,15 @@ pub struct Stats {
     /// The peak resident memory of the process, or of the largest worker on a cluster.
     pub peak_memory_bytes: u64,
     pub workers: Vec<WorkerStats>,
+    pub winner: Option<Winner>,
+}
+
+/// The contestant whose proof ended a dovetailed job.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Winner {
+    /// From one.
+    pub contestant: usize,
+    pub algorithm: String,
 }
 
 /// One worker's part in a run.

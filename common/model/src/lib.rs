@@ -9,6 +9,8 @@ mod text;
 pub mod uai;
 mod validate;
 
-pub use answer::{Answer, Progress, Stats, Status, StopReason, Task, WorkerStats};
+pub use answer::{
+    Answer, Progress, Solution, Stats, Status, StopReason, Task, Winner, WorkerStats,
+};
 pub use model::{Cost, Evidence, Factor, Model, State, VarId, cost_to_log10};
 pub use text::ReadError;

@@ -10,6 +10,14 @@ use aogrid_model::{Cost, State};
 
 pub(crate) type Key = [u64; 2];
 
+/// Its high bits are the best mixed.
+#[inline(always)]
+pub(crate) fn hash(key: Key) -> u64 {
+    let wide =
+        u128::from(key[0] ^ 0x243f_6a88_85a3_08d3) * u128::from(key[1] ^ 0x9e37_79b9_7f4a_7c15);
+    ((wide >> 64) as u64 ^ wide as u64).wrapping_mul(0xd6e8_feb8_6659_fd93)
+}
+
 #[derive(Clone, Copy)]
 pub(crate) struct Entry {
     /// The subproblem's least excess if `best` is set, and otherwise a lower bound on it.
@@ -108,10 +116,7 @@ impl Cache {
 
     #[inline(always)]
     fn pair(&self, key: Key) -> Option<&[Slot; 2]> {
-        let wide =
-            u128::from(key[0] ^ 0x243f_6a88_85a3_08d3) * u128::from(key[1] ^ 0x9e37_79b9_7f4a_7c15);
-        let hash = ((wide >> 64) as u64 ^ wide as u64).wrapping_mul(0xd6e8_feb8_6659_fd93);
-        let place = (u128::from(hash) * self.pairs.len() as u128) >> 64;
+        let place = (u128::from(hash(key)) * self.pairs.len() as u128) >> 64;
         self.pairs.get(place as usize).map(|pair| &pair.0)
     }
 

@@ -1,15 +1,24 @@
 //! The AND/OR search space, and the algorithms that walk it.
 
+pub mod afresh;
 pub mod aobb;
+pub mod aobf;
 mod cache;
+pub mod cutset;
 pub mod dynamic;
 mod finding;
 pub mod lds;
 pub mod local;
+pub mod m_best;
+mod node_search;
 mod ordered;
+pub mod rbfaoo;
 mod space;
+mod subproblem;
 
 pub use cache::Cache;
 pub use finding::{Finding, NodeId};
+pub use node_search::NodeSearch;
 pub use ordered::Ordered;
 pub use space::Space;
+pub use subproblem::Subproblem;

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use aogrid_inference::ordering::PseudoTree;
 use aogrid_inference::reduce::Trail;
-use aogrid_inference::{Meter, Network};
+use aogrid_inference::{Meter, Network, Table, least};
 use aogrid_model::{Cost, State, VarId};
 use serde::{Deserialize, Serialize};
 
@@ -18,6 +18,8 @@ use crate::NodeId;
 #[derive(Serialize, Deserialize)]
 pub struct Ordered {
     pub network: Network,
+    /// Whether the pseudo tree is a chain, which makes every search an OR search.
+    chain: bool,
     #[serde(skip)]
     tree: OnceLock<PseudoTree>,
 }
@@ -25,11 +27,19 @@ pub struct Ordered {
 impl Ordered {
     pub fn new(network: &Network, tree: &PseudoTree, trail: &mut Trail, meter: &mut Meter) -> Self {
         meter.spend(2 * network.pass_ticks());
-        Self { network: trail.reorder(network, tree.postorder()), tree: OnceLock::new() }
+        let mut network = trail.reorder(network, tree.postorder());
+        network.tables.sort_by_key(|table| table.scope[0]);
+        Self { network, chain: false, tree: OnceLock::new() }
+    }
+
+    /// The same order, with a chain as its pseudo tree if `chain` is set.
+    pub fn with_chain(self, chain: bool) -> Self {
+        Self { chain, tree: OnceLock::new(), ..self }
     }
 
     pub fn tree(&self) -> &PseudoTree {
-        self.tree.get_or_init(|| PseudoTree::of(&self.network, &mut Meter::of(0)))
+        let build = if self.chain { PseudoTree::chain_of } else { PseudoTree::of };
+        self.tree.get_or_init(|| build(&self.network, &mut Meter::of(0)))
     }
 
     pub fn root(&self) -> NodeId {
@@ -66,18 +76,47 @@ impl Ordered {
     /// An assignment that reaches `node`.
     pub fn assignment_at(&self, node: &NodeId) -> Vec<State> {
         let mut assignment = vec![0; self.network.variables() + 1];
-        for (above, &state) in self.context(node.var).into_iter().zip(&node.context) {
-            assignment[above] = state;
-        }
+        self.lead_to(node, &mut assignment);
         assignment
     }
 
-    /// The sum of the arc costs of these variables. A table is on the arc of its deepest variable.
+    /// Changes `assignment` so that it reaches `node`.
+    pub fn lead_to(&self, node: &NodeId, assignment: &mut [State]) {
+        for (above, &state) in self.context(node.var).into_iter().zip(&node.context) {
+            assignment[above] = state;
+        }
+    }
+
+    /// A table is on the arcs of its deepest variable, and the tables are sorted by that.
+    fn tables_on(&self, vars: &Range<VarId>) -> &[Table] {
+        let before = |var| self.network.tables.partition_point(|table| table.scope[0] < var);
+        &self.network.tables[before(vars.start)..before(vars.end)]
+    }
+
+    /// The subproblem below `var` as a network of its own, over the subtree without the root.
+    pub fn part(&self, var: VarId, assignment: &[State]) -> Network {
+        if var == self.network.variables() {
+            return self.network.clone();
+        }
+        let subtree = self.subtree(var);
+        let tables = self.tables_on(&subtree);
+        self.network.conditioned(&subtree.clone().collect::<Vec<_>>(), tables, assignment)
+    }
+
+    /// For each variable, and then the root, a cost that none of its arcs is below.
+    pub(crate) fn least_arc_costs(&self) -> Vec<Cost> {
+        let mut costs: Vec<_> = self.network.unary.iter().map(|costs| least(costs)).collect();
+        self.network.tables.iter().for_each(|table| costs[table.scope[0]] += least(&table.costs));
+        costs.push(self.network.constant);
+        costs
+    }
+
+    /// The sum of the arc costs of these variables.
     pub fn arc_costs(&self, vars: Range<VarId>, assignment: &[State]) -> Cost {
-        let Network { domains, unary, tables, constant } = &self.network;
+        let Network { domains, unary, constant, .. } = &self.network;
         let own =
             |var: VarId| unary.get(var).map_or(*constant, |costs| costs[assignment[var] as usize]);
-        let placed = tables.iter().filter(|table| vars.contains(&table.scope[0]));
+        let placed = self.tables_on(&vars).iter();
         let shared: Cost = placed.map(|table| table.view().cost(domains, assignment)).sum();
         shared + vars.clone().map(own).sum::<Cost>()
     }

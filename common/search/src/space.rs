@@ -24,6 +24,11 @@ const KEY_LANES: usize = 4;
 #[repr(align(32))]
 pub(crate) struct Lanes([u32; LANES]);
 
+#[inline(always)]
+fn index(indices: &[Lanes], lane: usize) -> usize {
+    indices[lane / LANES].0[lane % LANES] as usize
+}
+
 pub(crate) struct Node {
     pub parent: VarId,
     pub domain: usize,
@@ -36,6 +41,8 @@ pub(crate) struct Node {
     /// Its part of [`Space::starts`]: the tables of its bucket, then the messages that it sends.
     starts: Range<usize>,
     tables: usize,
+    /// How many of the tables, from the first, are the network's own.
+    arcs: usize,
     unary: usize,
     /// Zero if the context fits no key.
     key_lanes: usize,
@@ -113,7 +120,10 @@ impl Space {
         terms.clear();
         let key_lanes = if exact { 0 } else { key_terms(ordered, var, terms) };
         let inputs = partition.minis[bucket.clone()].iter().flat_map(|mini| &mini.inputs).copied();
-        let inputs = inputs.filter(|source| !matches!(source, Source::Unary(_)));
+        let arcs = inputs.clone().filter(|source| matches!(source, Source::Table(_)));
+        let inputs =
+            arcs.clone().chain(inputs.filter(|source| matches!(source, Source::Message(_))));
+        let arcs = arcs.count();
         let tables = inputs.clone().count();
         // A bucket that is whole sends its own minimum, which needs no look-up.
         let sent = bucket.clone().filter(|_| bucket.len() > 1).map(Source::Message);
@@ -156,6 +166,7 @@ impl Space {
             chunks: first_chunk..self.chunks.len(),
             starts: first_start..self.starts.len(),
             tables,
+            arcs,
             unary: if is_root { 0 } else { self.buckets.place(Source::Unary(var)).start },
             key_lanes,
             merges: context_len(var) <= context_len(tree.parent(var)),
@@ -198,11 +209,11 @@ impl Space {
     }
 
     /// What the heuristic alone says about a node: a bound, and a solution where it is exact.
-    pub fn finding(&self, var: VarId, assignment: &[State]) -> Finding {
+    /// That solution is left in `assignment`.
+    pub fn finding(&self, var: VarId, assignment: &mut [State]) -> Finding {
         let lower = self.heuristic(var, assignment);
         let solution = (self.is_exact(var) && lower.is_finite()).then(|| {
-            let mut assignment = assignment.to_vec();
-            self.assign_greedily(var, &mut assignment);
+            self.assign_greedily(var, assignment);
             assignment[self.ordered.subtree(var)].to_vec()
         });
         Finding { node: self.ordered.node(var, assignment), lower, solution, branches: Vec::new() }
@@ -269,18 +280,35 @@ impl Space {
     }
 
     #[inline(always)]
-    fn sum_bucket(&self, node: &Node, indices: &[Lanes], out: &mut [Cost]) {
+    fn sum_tables(&self, node: &Node, count: usize, indices: &[Lanes], out: &mut [Cost]) {
         let (costs, domain) = (self.buckets.costs(), out.len());
-        let index = |lane: usize| indices[lane / LANES].0[lane % LANES] as usize;
-        let (tables, messages) = self.starts[node.starts.clone()].split_at(node.tables);
+        let tables = &self.starts[node.starts.start..][..count];
         out.copy_from_slice(&costs[node.unary..][..domain]);
         for (lane, start) in (node.key_lanes..).zip(tables) {
-            let row = &costs[start + index(lane)..][..domain];
+            let row = &costs[start + index(indices, lane)..][..domain];
             out.iter_mut().zip(row).for_each(|(sum, cost)| *sum += cost);
         }
+    }
+
+    /// Writes the arc cost of each state of a located node. The root's counts as zero.
+    #[inline(always)]
+    pub(crate) fn arc_costs(&self, var: VarId, indices: &[Lanes], out: &mut [Cost]) {
+        let node = &self.nodes[var];
+        if node.parent == var {
+            out.fill(0.0)
+        } else {
+            self.sum_tables(node, node.arcs, indices, out)
+        }
+    }
+
+    #[inline(always)]
+    fn sum_bucket(&self, node: &Node, indices: &[Lanes], out: &mut [Cost]) {
+        self.sum_tables(node, node.tables, indices, out);
+        let (costs, messages) =
+            (self.buckets.costs(), &self.starts[node.starts.clone()][node.tables..]);
         let mut sent = if messages.is_empty() { least(out) } else { 0.0 };
         for (lane, start) in (node.key_lanes + node.tables..).zip(messages) {
-            sent += costs[start + index(lane)];
+            sent += costs[start + index(indices, lane)];
         }
         if sent == Cost::INFINITY {
             return out.fill(Cost::INFINITY);

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use aogrid_inference::kernel::Kernel;
+use aogrid_inference::kernel::{Kernel, Threads};
 use aogrid_inference::minibucket::{Cap, MiniBuckets, Partition};
 use aogrid_inference::ordering::{self, Graph};
 use aogrid_inference::reduce::{Rules, Trail, simplify};
@@ -10,10 +10,13 @@ use aogrid_inference::{Meter, Network};
 use aogrid_model::testing::{brute_force, random_problem};
 use aogrid_model::{Cost, State};
 use aogrid_search::aobb::Aobb;
+use aogrid_search::aobf::Aobf;
+use aogrid_search::cutset::{self, Cutset};
 use aogrid_search::dynamic::{Conditioned, DynamicSearch};
 use aogrid_search::lds::Lds;
 use aogrid_search::local::{Annealer, Neighbourhoods, recombine};
-use aogrid_search::{Cache, NodeId, Ordered, Space};
+use aogrid_search::rbfaoo::{Rbfaoo, WeightedRbfaoo};
+use aogrid_search::{Cache, NodeId, NodeSearch, Ordered, Space, Subproblem};
 use fastrand::Rng;
 
 const ROUNDING: Cost = 1e-8;
@@ -36,6 +39,26 @@ fn space_for(ordered: &Arc<Ordered>, i_bound: usize, tightenings: usize) -> Spac
     Space::new(ordered.clone(), buckets.unwrap(), meter)
 }
 
+fn any_search<'a>(
+    subproblem: Subproblem<'a>,
+    threads: &'a Threads,
+    rng: &mut Rng,
+) -> Box<dyn NodeSearch + 'a> {
+    let overestimation = [None, Some(0.01), Some(3.0)][rng.usize(..3)];
+    let memory = [0, 2000, 1 << 16][rng.usize(..3)];
+    match rng.u8(..7) {
+        0 | 1 => Box::new(Aobb::new(subproblem, rng.bool())),
+        2 => Box::new(Aobf::new(subproblem, memory)),
+        3 => Box::new(Rbfaoo::new(subproblem, overestimation, None)),
+        4 => Box::new(Rbfaoo::new(subproblem, overestimation, Some(threads))),
+        5 => Box::new(WeightedRbfaoo::new(subproblem, overestimation, memory)),
+        _ => Box::new(Cutset::new(
+            subproblem,
+            cutset::Settings { width: rng.usize(..4), interleave: rng.bool(), memory },
+        )),
+    }
+}
+
 /// Calls `test` with many ordered models and their optima.
 fn for_each_model(mut test: impl FnMut(u64, &Arc<Ordered>, Cost, &mut Rng)) {
     for seed in 0..1200 {
@@ -45,7 +68,9 @@ fn for_each_model(mut test: impl FnMut(u64, &Arc<Ordered>, Cost, &mut Rng)) {
         let network =
             simplify(Network::from_model(&model, &evidence), Rules::Zeros, &mut trail, &mut meter);
         let tree = ordering::search(&Graph::of(&network), None, &mut rng, &mut meter);
-        let ordered = Arc::new(Ordered::new(&network, &tree, &mut trail, &mut meter));
+        let ordered = Arc::new(
+            Ordered::new(&network, &tree, &mut trail, &mut meter).with_chain(seed % 5 == 0),
+        );
         test(seed, &ordered, brute_force(&model, &evidence), &mut rng);
     }
 }
@@ -67,15 +92,21 @@ fn mini_bucket_bounds_are_valid_rise_with_cost_shifting_and_end_exact() {
 }
 
 #[test]
-fn aobb_has_valid_bounds_at_every_pause_for_every_i_bound_and_cache_size() {
+fn every_search_has_valid_bounds_at_every_pause_for_every_i_bound_and_cache_size() {
+    let threads = Threads::new(3);
     for_each_model(|seed, ordered, optimum, rng| {
-        for (i_bound, cache_bytes) in (1..6).flat_map(|i| [0, 64, 1 << 14].map(|bytes| (i, bytes)))
+        for (i_bound, cache_bytes) in
+            (1..6).flat_map(|i| [0, 64, 1024, 1 << 14].map(|bytes| (i, bytes)))
         {
             let (space, cache) =
                 (space_for(ordered, i_bound, rng.usize(..2)), Cache::with_bytes(cache_bytes));
             // The first searches leave bounds in the cache, which must not pass for values.
             for budget in [optimum - 0.5, optimum - 1e-7, Cost::INFINITY] {
-                let mut search = Aobb::new(&space, &cache, &ordered.root(), budget, rng.bool());
+                let mut search = any_search(
+                    Subproblem::new(&space, &cache, &ordered.root(), budget),
+                    &threads,
+                    rng,
+                );
                 let meter = &mut Meter::of(0);
                 loop {
                     search.run(rng.u64(1..150), meter);
@@ -98,14 +129,22 @@ fn aobb_has_valid_bounds_at_every_pause_for_every_i_bound_and_cache_size() {
 
 #[test]
 fn every_finding_of_a_split_holds_for_its_own_subproblem() {
-    let mut expansions = 0;
+    let (mut expansions, threads) = (0, Threads::new(2));
     for_each_model(|seed, ordered, _, rng| {
-        let (space, exact, cache) =
-            (space_for(ordered, 1, 0), space_for(ordered, usize::MAX, 0), Cache::default());
-        let value = |var, assignment: &[State]| exact.finding(var, assignment).lower;
-        let mut search = Aobb::new(&space, &cache, &ordered.root(), Cost::INFINITY, rng.bool());
+        let (space, exact, cache) = (
+            space_for(ordered, 1, 0),
+            space_for(ordered, usize::MAX, 0),
+            Cache::with_bytes(rng.u64(..2048)),
+        );
+        let value = |var, assignment: &[State]| exact.finding(var, &mut assignment.to_vec()).lower;
+        let mut search = any_search(
+            Subproblem::new(&space, &cache, &ordered.root(), Cost::INFINITY),
+            &threads,
+            rng,
+        );
         while !search.is_finished() {
             search.run(rng.u64(1..400), &mut Meter::of(0));
+            search.leave_trace();
             for finding in search.split(&mut Meter::of(0)) {
                 let NodeId { var, .. } = finding.node;
                 let mut assignment = ordered.assignment_at(&finding.node);

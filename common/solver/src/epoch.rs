@@ -7,12 +7,18 @@
 use std::fmt;
 use std::sync::Arc;
 
+use aogrid_inference::argmin;
 use aogrid_inference::reduce::Trail;
-use aogrid_model::State;
+use aogrid_model::{Cost, State, VarId};
 use aogrid_search::Ordered;
 use serde::{Deserialize, Serialize};
 
 use crate::Start;
+
+/// A much better epoch makes elimination this many doublings cheaper,
+const WORTHWHILE_LOG2_GAIN: f64 = 0.7;
+/// or lacks this share of the states.
+const WORTHWHILE_SHRINKING: f64 = 0.1;
 
 /// The id of the lease that planned it.
 pub type EpochId = crate::LeaseId;
@@ -34,7 +40,15 @@ pub(crate) struct Lineage(pub Vec<Arc<Trail>>);
 
 impl Lineage {
     pub fn lift(&self, assignment: Vec<State>) -> Vec<State> {
-        self.0.iter().rev().fold(assignment, |assignment, trail| trail.lift(assignment))
+        self.lift_by(assignment, &mut argmin)
+    }
+
+    pub fn lift_by(
+        &self,
+        assignment: Vec<State>,
+        choose: &mut dyn FnMut(&[Cost]) -> usize,
+    ) -> Vec<State> {
+        self.0.iter().rev().fold(assignment, |assignment, trail| trail.lift_by(assignment, choose))
     }
 }
 
@@ -42,6 +56,22 @@ impl Epoch {
     /// The assignment of the original model that one of this epoch stands for.
     pub fn lift(&self, assignment: Vec<State>) -> Vec<State> {
         self.lineage.lift(assignment)
+    }
+
+    /// Its elimination order, over all variables of the original model.
+    pub fn ordering(&self) -> Vec<VarId> {
+        let own = (0..self.ordered.network.variables()).collect();
+        self.lineage.0.iter().rev().fold(own, |order, trail| trail.lift_order(order))
+    }
+
+    /// Whether moving here from `current` is worth giving up the progress made there.
+    pub fn is_much_better_than(&self, current: &Self) -> bool {
+        self.log2_entries <= current.log2_entries - WORTHWHILE_LOG2_GAIN
+            || self.is_much_smaller_than(current)
+    }
+
+    pub fn is_much_smaller_than(&self, current: &Self) -> bool {
+        self.shrinking_from(current) >= WORTHWHILE_SHRINKING
     }
 
     /// The share of an earlier epoch's states that this one lacks.

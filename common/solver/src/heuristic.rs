@@ -16,6 +16,9 @@ use crate::{Algorithm, Epoch, EpochId, Options, Site, Usage};
 const CENTRAL_TICKS: f64 = 2e6;
 /// Exact elimination ends the job, so it may take this many times the work on offer.
 const EXACT_BONUS: f64 = 3.0;
+/// The same for the heuristic of a given i-bound, which may always take `PROMPT_TICKS`.
+const FIXED_BONUS: f64 = 10.0;
+const PROMPT_TICKS: f64 = 1e8;
 const MOST_TIGHTENINGS: usize = 100;
 /// The part of the memory that is kept for the cache. Growing it briefly needs as much again.
 const CACHE_SHARE: u64 = 8;
@@ -32,8 +35,8 @@ pub struct Heuristic {
     pub space: Space,
     pub cache: Cache,
     tightenings: usize,
-    /// The most that it takes, with its cache.
-    pub bytes: u64,
+    /// What each search may take for itself.
+    pub own_bytes: u64,
 }
 
 /// What a heuristic is built for, and with.
@@ -42,7 +45,10 @@ pub struct Request<'a> {
     pub effort: Ticks,
     pub cutoff: Cost,
     pub options: &'a Options,
+    pub algorithm: Algorithm,
     pub site: &'a Site,
+    /// How many will run on it at once.
+    pub searches: usize,
     /// The job's share of the memory for heuristics.
     pub memory: u64,
 }
@@ -83,60 +89,69 @@ impl Request<'_> {
         let wanted = if self.options.reduces() { PLANNED_TIGHTENINGS } else { 0.0 };
         let fits = |partition: &Partition| self.bytes_for(partition) <= memory;
         let cap = Cap { variables: self.options.i_bound.unwrap_or(usize::MAX), ..Cap::NONE };
+        // Under an i-bound the heuristic is whole at once, unless that would long delay any answer.
         let fixed = self.options.i_bound.is_some();
+        let fixed_effort = (FIXED_BONUS * effort).max(PROMPT_TICKS);
 
         let exact_effort = EXACT_BONUS * effort;
         let whole = (fixed || self.epoch.log2_entries.exp2() <= exact_effort)
             .then(|| Partition::new(network, cap, meter));
-        let (partition, at_limit) =
-            match whole.filter(|whole| fits(whole) && (fixed || whole.work(0.0) <= exact_effort)) {
-                Some(whole) => (whole, true),
-                None => {
-                    let work = if fixed { f64::INFINITY } else { effort };
-                    let guess = log2_cap_for(
-                        (work / (2.0 + 3.0 * wanted)).min(memory as f64 / 2.0),
-                        self.epoch,
-                    );
-                    // The last one refused is the next larger than the one chosen.
-                    let at_limit = Cell::new(true);
-                    let accept = |plan: &Partition| {
-                        let accepted = plan.work(wanted) <= work && fits(plan);
-                        at_limit.set(if accepted { at_limit.get() } else { !fits(plan) });
-                        accepted
-                    };
-                    (Partition::largest(network, cap, guess, accept, meter), at_limit.get())
-                }
-            };
+        let (partition, at_limit) = match whole.filter(|whole| {
+            fits(whole) && whole.work(0.0) <= if fixed { fixed_effort } else { exact_effort }
+        }) {
+            Some(whole) => (whole, true),
+            None => {
+                let guess = log2_cap_for(
+                    (effort / (2.0 + 3.0 * wanted)).min(memory as f64 / 2.0),
+                    self.epoch,
+                );
+                // The last one refused is the next larger than the one chosen.
+                let at_limit = Cell::new(true);
+                let accept = |plan: &Partition| {
+                    let accepted = plan.work(wanted) <= effort && fits(plan);
+                    at_limit.set(if accepted { at_limit.get() } else { !fits(plan) });
+                    accepted
+                };
+                (Partition::largest(network, cap, guess, accept, meter), at_limit.get())
+            }
+        };
         let tightenings = if wanted > 0.0 { partition.tightenings_within(effort) } else { 0 };
         (partition, tightenings.min(MOST_TIGHTENINGS), at_limit)
     }
 
     /// Few nodes are worth keeping, and a small cache is a fast one, so it grows with the effort.
     fn cache_bytes(&self, spare: u64) -> u64 {
-        let searches = !matches!(self.options.algorithm, Algorithm::Lds | Algorithm::Elimination);
-        let wanted = if searches {
-            self.effort / TICKS_PER_CACHE_BYTE * self.site.threads as u64
-        } else {
-            0
+        let ticks_per_byte = match self.algorithm {
+            Algorithm::Lds | Algorithm::Elimination | Algorithm::BeBf | Algorithm::Cutset => {
+                return 0;
+            }
+            Algorithm::Auto | Algorithm::Aobb | Algorithm::Braobb => TICKS_PER_CACHE_BYTE,
+            // Best-first searches come back to their nodes again and again.
+            _ => TICKS_PER_CACHE_BYTE / 3,
         };
+        let wanted = self.effort / ticks_per_byte * self.searches as u64;
         wanted.min(spare / 2).min(self.options.cache_bytes.unwrap_or(u64::MAX))
     }
 
     /// Builds the heuristic, or keeps `old` with a larger cache if it is about as strong.
+    /// `claim` is told first how much memory that takes.
     /// `None` if the meter is stopped, or if even the smallest one does not fit.
     pub fn build(
         &self,
         old: Option<Heuristic>,
+        claim: impl FnOnce(u64),
         usage: &mut Usage,
         meter: &mut Meter,
     ) -> Option<Heuristic> {
         let old = old.filter(|old| old.epoch == self.epoch.id);
-        let memory = self.memory;
+        let for_searches = if self.algorithm.needs_own_memory() { self.memory / 2 } else { 0 };
+        let memory = self.memory - for_searches;
         let (partition, tightenings, at_limit) =
             self.choose(memory - 2 * (memory / CACHE_SHARE), meter);
         let bytes = self.bytes_for(&partition);
         let spare = memory.checked_sub(bytes)?;
         let cache_bytes = if partition.is_exact() { 0 } else { self.cache_bytes(spare) };
+        claim(bytes + 2 * cache_bytes + for_searches);
 
         let as_strong = |old: &Heuristic| {
             old.space.partition().stored == partition.stored && tightenings <= 3 * old.tightenings
@@ -172,7 +187,7 @@ impl Request<'_> {
             space,
             cache,
             tightenings,
-            bytes: bytes + 2 * cache_bytes,
+            own_bytes: for_searches / self.searches as u64,
         })
     }
 }

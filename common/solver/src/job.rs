@@ -5,9 +5,15 @@ use std::time::Duration;
 use aogrid_model::{Cost, Evidence, Model, State, Task, VarId};
 use serde::{Deserialize, Serialize};
 
+use crate::Algorithm;
+
 /// What a proof may leave between the bounds: a tenth of the promised 1e-6 in log10, and far
 /// above rounding. It is taken off the incumbent once, so that ties prune.
-const TOLERANCE: Cost = 2e-7;
+pub(crate) const TOLERANCE: Cost = 2e-7;
+
+const LONGEST_LIST: usize = 1_000_000;
+/// Each keeps a copy of the model.
+const MOST_CONTESTANTS: usize = 4096;
 
 /// An assignment must cost less than this to improve on one of this cost.
 pub fn cutoff_below(incumbent: Cost) -> Cost {
@@ -42,6 +48,7 @@ impl Job {
                 return Err("the ordering must list each variable once".into());
             }
         }
+        self.options.validate()?;
         if self.options.warm_start.as_ref().is_some_and(|start| self.score(start).is_none()) {
             return Err("the warm start does not fit the model and the evidence".into());
         }
@@ -62,6 +69,8 @@ impl Job {
 pub struct Options {
     pub task: Task,
     pub algorithm: Algorithm,
+    /// List this many of the best assignments. Zero for no list.
+    pub best: usize,
     /// Run every reduction before a named algorithm, as `auto` does.
     pub reduce: bool,
     /// The most variables in a mini-bucket. Without it the heuristic grows with the effort.
@@ -70,6 +79,20 @@ pub struct Options {
     pub cache_bytes: Option<u64>,
     /// Every variable of the model, in elimination order.
     pub ordering: Option<Vec<VarId>>,
+    /// Put the ordering that was used into the answer.
+    pub keep_ordering: bool,
+    /// Use a chain as the pseudo tree.
+    pub or_search: bool,
+    /// RBFAOO's δ, as a cost.
+    pub overestimation: Option<Cost>,
+    /// The width that `cutset` eliminates. Without it, the width follows the heuristic's.
+    pub cutset_width: Option<usize>,
+    /// Let `cutset` eliminate whatever a conditioning has made cheap.
+    pub interleave: bool,
+    /// Give each hard subproblem its own reductions, ordering and heuristic.
+    pub dynamic_heuristic: bool,
+    /// Race this many orderings and configurations. Zero for none.
+    pub dovetail: usize,
     pub frontier: FrontierPolicy,
     /// A full assignment to start from.
     pub warm_start: Option<Vec<State>>,
@@ -78,31 +101,41 @@ pub struct Options {
 }
 
 impl Options {
+    /// Refuses options that contradict each other.
+    pub fn validate(&self) -> Result<(), String> {
+        let (algorithm, races) = (self.algorithm, self.dovetail > 0);
+        let overestimates = races
+            || matches!(algorithm, Algorithm::Rbfaoo | Algorithm::Sprbfaoo | Algorithm::Wrbfaoo);
+        let problem = if self.dovetail > MOST_CONTESTANTS {
+            format!("--dovetail takes at most {MOST_CONTESTANTS} contestants")
+        } else if self.best > LONGEST_LIST {
+            format!("--best lists at most {LONGEST_LIST} assignments")
+        } else if self.best > 1 && algorithm == Algorithm::Lds {
+            "lds has no m-best form; every other algorithm takes --best".into()
+        } else if self.overestimation.is_some_and(|delta| !(delta >= 1e-6 && delta.is_finite())) {
+            "--overestimation must be a number of at least 1e-6".into()
+        } else if self.overestimation.is_some() && !overestimates {
+            "--overestimation needs --algorithm rbfaoo, sprbfaoo or wrbfaoo".into()
+        } else if (self.cutset_width.is_some() || self.interleave) && algorithm != Algorithm::Cutset
+        {
+            "--cutset-width and --interleave need --algorithm cutset".into()
+        } else if (races || self.dynamic_heuristic) && !algorithm.searches_nodes() {
+            format!("--dovetail and --dynamic-heuristic do not apply to {}", algorithm.name())
+        } else if self.frontier != FrontierPolicy::OnDemand && !algorithm.searches_nodes() {
+            format!("{} has no subproblems, so it takes no --frontier", algorithm.name())
+        } else if races && (self.frontier != FrontierPolicy::OnDemand || self.dynamic_heuristic) {
+            "--dovetail races whole searches, so it takes no --frontier or --dynamic-heuristic"
+                .into()
+        } else {
+            return Ok(());
+        };
+        Err(problem)
+    }
+
     /// Whether the model gets every reduction, and not only evidence and zeros.
-    pub(crate) fn reduces(&self) -> bool {
+    pub fn reduces(&self) -> bool {
         self.reduce || self.algorithm == Algorithm::Auto
     }
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Algorithm {
-    #[default]
-    Auto,
-    Aobb,
-    Braobb,
-    Lds,
-    Elimination,
-}
-
-impl Algorithm {
-    /// Every algorithm, under the name that users give it.
-    pub const NAMED: [(&str, Self); 5] = [
-        ("auto", Self::Auto),
-        ("aobb", Self::Aobb),
-        ("braobb", Self::Braobb),
-        ("lds", Self::Lds),
-        ("elimination", Self::Elimination),
-    ];
 }
 
 /// How the master splits a search into subproblems.

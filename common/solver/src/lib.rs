@@ -1,5 +1,6 @@
 //! What runs when: the strategy, epochs, and the work that a worker is leased.
 
+mod algorithm;
 mod epoch;
 mod heuristic;
 mod job;
@@ -11,14 +12,15 @@ mod structure;
 mod task;
 mod workspace;
 
+pub use algorithm::Algorithm;
 pub use epoch::{Epoch, EpochId};
 pub use heuristic::central_space;
-pub use job::{Algorithm, FrontierPolicy, Job, Options, cutoff_below};
+pub use job::{FrontierPolicy, Job, Options, cutoff_below};
 pub use protocol::{
-    Branching, Instruction, JobId, Lease, LeaseId, News, Outcome, Report, Start, Usage, Work,
+    Branching, Instruction, JobId, Lease, LeaseId, News, Outcome, Part, Report, Start, Usage, Work,
 };
 pub use site::Site;
 pub use strategy::{Activity, Assignment, Standing, Strategy};
-pub use structure::{Structure, structure};
+pub use structure::{Structure, quick_ordering, structure};
 pub use task::{Signals, Task};
 pub use workspace::Workspace;

@@ -1,12 +1,14 @@
 //! How a worker's memory limit is divided. All figures are computed, never measured, so that runs
 //! repeat.
 
-use aogrid_model::Model;
+use crate::{FrontierPolicy, Job};
 
 /// The program and its buffers.
 const PROCESS_BYTES: u64 = 14 << 20;
 /// A thread's stack and its part of the allocator.
 const THREAD_BYTES: u64 = 4 << 20;
+/// The largest frontier that a master in the same process makes by its own search.
+const FRONTIER_BYTES: usize = 12 << 20;
 /// The part of the limit for what leases need while they run: open nodes and small heuristics.
 const SCRATCH_SHARE: u64 = 12;
 
@@ -30,8 +32,12 @@ impl Allotment {
 
 /// What a job takes apart from its heuristic and cache: the model, its epochs, and the working
 /// copies and graphs of the threads that plan.
-pub fn working_bytes(model: &Model, planners: usize) -> u64 {
+pub fn working_bytes(job: &Job, planners: usize) -> u64 {
+    let model = &job.model;
     let scopes: usize = model.factors.iter().map(|factor| 4 + factor.scope.len()).sum();
     let one_copy = 8 * model.entries() + 24 * scopes + 128 * model.domains.len();
-    (one_copy * (4 + 2 * planners)) as u64
+    let list = job.options.best * (256 + 16 * model.domains.len());
+    let frontier =
+        if job.options.frontier == FrontierPolicy::OnDemand { 0 } else { FRONTIER_BYTES };
+    (list + frontier + one_copy * (4 + 2 * planners + job.options.dovetail)) as u64
 }

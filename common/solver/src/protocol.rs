@@ -8,7 +8,7 @@ use aogrid_search::dynamic::Conditioned;
 use aogrid_search::{Finding, NodeId};
 use serde::{Deserialize, Serialize};
 
-use crate::{Epoch, EpochId, Job};
+use crate::{Algorithm, Epoch, EpochId, Job};
 
 pub type JobId = u64;
 /// Never used twice, so it is also the generation of the work that it covers: a report from a
@@ -57,11 +57,21 @@ pub struct Branching {
     pub conflicts: Vec<u64>,
 }
 
+/// One of `count` disjoint parts of an epoch's assignments.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Part {
+    pub index: usize,
+    pub count: usize,
+}
+
 /// The kinds of work. A `heuristic` is the work that building one may take.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Work {
     /// Make a new epoch by ordering again, after reducing with every rule or with zeros only.
-    Plan { reduce: bool },
+    /// For `listing`, it keeps every assignment below the cutoff.
+    Plan { reduce: bool, listing: bool },
+    /// List the assignments of one part that are below the cutoff, up to the number wanted.
+    List { heuristic: Ticks, optimum: Start, part: Part },
     /// Improve on an assignment of the original model by annealing.
     Anneal { start: Start },
     /// The same, by large-neighbourhood search.
@@ -70,6 +80,8 @@ pub enum Work {
     Branch { sets: Branching, start: Start, target: Cost },
     /// Build the heuristic, and follow it by limited discrepancy search.
     Probe { heuristic: Ticks },
+    /// One turn of a contestant in a dovetailed job, on an epoch of its own.
+    Race { algorithm: Algorithm, first: bool, heuristic: Ticks },
     /// Solve a conditioned subproblem. If it `hands_back`, it splits when its allowance ends.
     Node { heuristic: Ticks, node: NodeId, budget: Cost, hands_back: bool },
 }
@@ -108,6 +120,10 @@ pub enum Outcome {
     Open(Vec<Finding>),
     /// The conditioning sets that are left.
     Branched(Branching),
+    /// A contestant's epoch, and its bound on the assignments below the cutoff.
+    Raced(Arc<Epoch>, Cost),
+    /// All that matters of the part has been reported.
+    Listed,
     OutOfMemory,
     Failed(String),
 }

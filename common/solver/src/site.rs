@@ -1,5 +1,6 @@
 //! What all the jobs on one worker share: its threads and its memory.
 
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use aogrid_inference::kernel::Threads;
@@ -48,9 +49,11 @@ impl Site {
     /// If there is no room even for one, its leases all report that.
     pub fn load(self: &Arc<Self>, job: Arc<Job>) -> Arc<Workspace> {
         let (spare, _) = self.spare();
-        let bytes = |planners| working_bytes(&job.model, planners);
-        let affordable =
-            |&planners: &usize| bytes(planners) <= if planners > 1 { spare / 2 } else { spare };
+        let bytes = |planners| working_bytes(&job, planners);
+        // The first plan needs half as much, and gives an answer.
+        let affordable = |&planners: &usize| {
+            if planners > 1 { bytes(planners) <= spare / 2 } else { bytes(1) / 2 <= spare }
+        };
         let planners = (1..=self.threads.min(MOST_PLANNERS)).rev().find(affordable).unwrap_or(0);
         let workspace =
             Arc::new(Workspace::new(job.clone(), self.clone(), planners, bytes(planners)));
@@ -66,9 +69,19 @@ impl Site {
         spare / jobs.max(1)
     }
 
-    /// Drops the heuristics that were built when there were fewer jobs, and are now too large.
-    pub(crate) fn make_room(&self) {
+    /// The memory that neither models nor heuristics hold, or `None` if they hold too much.
+    pub(crate) fn free(&self) -> Option<u64> {
+        let held =
+            self.workspaces().iter().map(|workspace| workspace.heuristic_bytes.load(Relaxed)).sum();
+        self.spare().0.checked_sub(held)
+    }
+
+    /// Unless this much is free, drops the heuristics that were built when there were fewer jobs,
+    /// and are now above their share.
+    pub(crate) fn make_room(&self, wanted: u64) {
         let share = self.heuristic_share();
-        self.workspaces().iter().for_each(|workspace| workspace.drop_heuristic_above(share));
+        if self.free().is_none_or(|free| free < wanted.min(share)) {
+            self.workspaces().iter().for_each(|workspace| workspace.drop_heuristic_above(share));
+        }
     }
 }

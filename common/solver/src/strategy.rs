@@ -13,12 +13,15 @@ use crate::{Algorithm, Epoch, FrontierPolicy, Job};
 
 /// Each returns an epoch, so more would cost more in traffic than they gain in orderings.
 pub(crate) const MOST_PLANNERS: usize = 4;
+/// Each part looks for m assignments of its own, so more would mostly repeat work.
+const MOST_PARTS: usize = 64;
 /// A round takes another core for each this much effort. Easy models never leave one thread.
 const EFFORT_PER_CORE: f64 = 1.5e6;
 /// The first round under an explicit frontier, long enough for every worker to take part.
 const EXPLICIT_FRONTIER_EFFORT: f64 = 2e7;
 /// From this effort on, a search keeps its progress in the frontier even on one core.
 const LONG_ROUND_EFFORT: f64 = 4e9;
+const YOUNG_EFFORT: f64 = 3e7;
 const LARGEST_EFFORT: f64 = 1e15;
 const FIRST_EFFORT: f64 = 7e5;
 /// Each round has this many times the effort of the one before,
@@ -31,6 +34,7 @@ const NEIGHBOURHOODS_SHARE: f64 = 0.25;
 const PLAN_SHARE: f64 = 0.6;
 const PROBE_SHARE: f64 = 0.05;
 const SEARCH_SHARE: f64 = 1.4;
+const LIST_SHARE: f64 = 3.0;
 const FIRST_BRANCH_SHARE: f64 = 0.5;
 const LEAST_BRANCH_SHARE: f64 = 0.02;
 const MOST_BRANCH_SHARE: f64 = 6.0;
@@ -43,9 +47,15 @@ const SOON: f64 = 30.0;
 pub enum Activity {
     Anneal,
     Neighbourhoods,
-    Plan { reduce: bool },
+    Plan {
+        reduce: bool,
+    },
     Branch,
     Probe,
+    /// A turn of this contestant.
+    Race(usize),
+    /// Listing this part of the space.
+    List(usize),
 }
 
 /// One lease's worth of an activity.
@@ -91,6 +101,9 @@ pub struct Strategy {
     algorithm: Algorithm,
     reduces: bool,
     explicit_frontier: bool,
+    contestants: usize,
+    /// The parts to list, once the optimum of an m-best job is proved.
+    parts: usize,
     rounds: u32,
     /// The unit of this round's work, per core.
     effort: f64,
@@ -110,12 +123,14 @@ pub struct Strategy {
 
 impl Strategy {
     pub fn new(job: &Job) -> Self {
-        let searches = !matches!(job.options.algorithm, Algorithm::Lds | Algorithm::Elimination);
+        let searches = job.options.algorithm.searches_nodes();
         let explicit_frontier = searches && job.options.frontier != FrontierPolicy::OnDemand;
         Self {
             algorithm: job.options.algorithm,
             reduces: job.options.reduces(),
             explicit_frontier,
+            contestants: job.options.dovetail,
+            parts: 0,
             rounds: 0,
             effort: if explicit_frontier { EXPLICIT_FRONTIER_EFFORT } else { FIRST_EFFORT },
             cores: 1,
@@ -133,6 +148,38 @@ impl Strategy {
         self.rounds
     }
 
+    /// Whether a round is only its assignments, with no search of a frontier after them.
+    pub fn has_no_frontier(&self) -> bool {
+        self.contestants > 0 || self.is_listing()
+    }
+
+    pub fn is_listing(&self) -> bool {
+        self.parts > 0
+    }
+
+    pub fn parts(&self) -> usize {
+        self.parts
+    }
+
+    /// Turns to listing the m best, with the effort and so the heuristic of this round.
+    pub fn begin_listing(&mut self, available_cores: usize, needs_epoch: bool) {
+        let is_shared =
+            self.algorithm != Algorithm::Elimination && !self.algorithm.takes_whole_worker();
+        self.parts = if is_shared { available_cores.clamp(1, MOST_PARTS) } else { 1 };
+        self.preparation.clear();
+        self.prepare_listing(needs_epoch);
+    }
+
+    fn prepare_listing(&mut self, plans: bool) {
+        self.prepare(Activity::Plan { reduce: self.reduces }, PLAN_SHARE, usize::from(plans));
+        (0..self.parts).for_each(|part| self.prepare(Activity::List(part), LIST_SHARE, 1));
+    }
+
+    /// Whether the job has had so little work that it may yet prove easy.
+    pub fn is_young(&self) -> bool {
+        self.effort <= YOUNG_EFFORT
+    }
+
     /// How many cores this round keeps busy.
     pub fn cores(&self) -> usize {
         self.cores
@@ -140,7 +187,7 @@ impl Strategy {
 
     /// Workers may join and leave in the middle of a round.
     pub fn set_available_cores(&mut self, available: usize) {
-        let useful = if self.explicit_frontier {
+        let useful = if self.explicit_frontier || self.contestants > 0 {
             available
         } else {
             (self.effort / EFFORT_PER_CORE) as usize
@@ -158,6 +205,9 @@ impl Strategy {
             self.effort = (self.effort * GROWTH).max(least).min(LARGEST_EFFORT);
         }
         self.set_available_cores(available_cores);
+        if self.is_listing() {
+            return self.prepare_listing(true);
+        }
         if let Some(standing) = standing.as_ref().filter(|_| self.algorithm == Algorithm::Auto) {
             self.prepare_local_searches(standing);
             self.weigh_engines(standing);
@@ -166,6 +216,13 @@ impl Strategy {
         // Reducing could leave an explicit frontier nothing to split.
         let first = standing.is_none();
         let reduce = self.reduces && !(first && self.explicit_frontier);
+        if self.contestants > 0 {
+            if first {
+                self.prepare(Activity::Plan { reduce }, 0.0, 1);
+            }
+            return (0..self.contestants)
+                .for_each(|place| self.prepare(Activity::Race(place), PLAN_SHARE, 1));
+        }
         let share = self.plan.for_next_round(1.0 / 8.0);
         self.prepare(
             Activity::Plan { reduce },
@@ -175,8 +232,11 @@ impl Strategy {
         if self.algorithm == Algorithm::Auto && !self.explicit_frontier {
             self.prepare(Activity::Branch, self.branch, self.cores);
         }
-        self.search_left =
-            if self.searches() { self.search_per_core() * self.cores as f64 } else { 0.0 };
+        self.search_left = if self.algorithm.searches_nodes() {
+            self.search_per_core() * self.cores as f64
+        } else {
+            0.0
+        };
     }
 
     fn prepare_local_searches(&mut self, standing: &Standing) {
@@ -210,10 +270,6 @@ impl Strategy {
         self.preparation.extend(std::iter::repeat_n(assignment, copies));
     }
 
-    fn searches(&self) -> bool {
-        !matches!(self.algorithm, Algorithm::Lds | Algorithm::Elimination)
-    }
-
     fn search_per_core(&self) -> f64 {
         self.effort * SEARCH_SHARE
     }
@@ -224,7 +280,7 @@ impl Strategy {
             Activity::Anneal => self.anneal.gained = true,
             Activity::Neighbourhoods => self.neighbourhoods.gained = true,
             Activity::Plan { .. } => self.plan.gained = true,
-            Activity::Branch | Activity::Probe => {}
+            Activity::Branch | Activity::Probe | Activity::Race(_) | Activity::List(_) => {}
         }
     }
 
@@ -244,7 +300,7 @@ impl Strategy {
         let share = if self.algorithm == Algorithm::Lds { 1.0 } else { PROBE_SHARE };
         let assignment =
             Assignment { activity: Activity::Probe, allowance: (share * self.effort) as Ticks };
-        (!self.explicit_frontier).then_some(assignment)
+        (!self.explicit_frontier || self.rounds > 1).then_some(assignment)
     }
 
     pub fn has_search_left(&self) -> bool {

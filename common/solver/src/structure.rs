@@ -5,7 +5,7 @@ use std::f64::consts::LOG10_2;
 use aogrid_inference::ordering::{self, Graph};
 use aogrid_inference::reduce::{Rules, Trail, simplify};
 use aogrid_inference::{Meter, Network, Ticks};
-use aogrid_model::{Cost, Evidence, Model};
+use aogrid_model::{Cost, Evidence, Model, VarId};
 
 const ORDERING_TICKS: Ticks = 200_000_000;
 
@@ -18,6 +18,14 @@ pub struct Structure {
     pub log10_elimination_entries: f64,
     /// The memory that its messages take.
     pub log10_elimination_bytes: f64,
+}
+
+/// A min-fill ordering of the whole model, for a job that ended before it needed one.
+pub fn quick_ordering(model: &Model, evidence: &Evidence) -> Vec<VarId> {
+    let graph = Graph::of(&Network::from_model(model, evidence));
+    ordering::search(&graph, None, &mut fastrand::Rng::with_seed(0), &mut Meter::of(0))
+        .order()
+        .to_vec()
 }
 
 pub fn structure(model: &Model, evidence: &Evidence) -> Structure {

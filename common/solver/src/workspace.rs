@@ -26,7 +26,7 @@ pub struct Workspace {
     epochs: Mutex<HashMap<EpochId, Arc<LoadedEpoch>>>,
     /// Searches hold it for a whole lease, so that only one heuristic is ever in memory.
     heuristic: RwLock<Option<Heuristic>>,
-    heuristic_bytes: AtomicU64,
+    pub(crate) heuristic_bytes: AtomicU64,
     /// Lets one thread at a time replace the heuristic.
     building: Mutex<()>,
     /// Asks the searches to let go of the heuristic.
@@ -127,19 +127,21 @@ impl Workspace {
         drop(held);
 
         let mut slot = self.take_heuristic_back();
-        let memory = self.site.heuristic_share();
-        self.heuristic_bytes.store(memory, Relaxed);
+        let available = self.site.free().unwrap_or(0) + self.heuristic_bytes.load(Relaxed);
+        let memory = self.site.heuristic_share().min(available);
         let request = Request {
             epoch: &loaded.epoch,
             effort,
             cutoff,
             options: &self.job.options,
+            algorithm: self.job.options.algorithm,
             site: &self.site,
+            searches: self.site.threads,
             memory,
         };
-        let built = request.build(slot.take(), usage, &mut Meter::new(0, &loaded.retired))?;
-        self.heuristic_bytes.store(built.bytes, Relaxed);
-        *slot = Some(built);
+        let claim = |bytes| self.heuristic_bytes.store(bytes, Relaxed);
+        *slot =
+            Some(request.build(slot.take(), claim, usage, &mut Meter::new(0, &loaded.retired))?);
         Some(HeldHeuristic(RwLockWriteGuard::downgrade(slot)))
     }
 }

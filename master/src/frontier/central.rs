@@ -6,8 +6,10 @@ use aogrid_solver::FrontierPolicy;
 use super::{Frontier, NodeIndex, ROOT};
 
 const SUBPROBLEMS_PER_CORE: usize = 10;
-/// Central search stops here whatever was asked, to bound the master's time and memory.
-const MOST_NODES: usize = 200_000;
+/// Central search stops at this many nodes whatever was asked, to bound the master's memory,
+const MOST_NODES: usize = 10_000;
+/// and once their subtrees have this many variables in all, since the scheduler waits for it.
+const MOST_VARIABLES_VISITED: usize = 4_000_000;
 
 impl Frontier {
     pub fn split_centrally(
@@ -31,6 +33,7 @@ impl Frontier {
         }
 
         self.expand(ROOT)?;
+        let mut visited = 0;
         loop {
             self.revise(cutoff);
             let open = self.open().count();
@@ -45,13 +48,16 @@ impl Frontier {
                 open.min(count.saturating_sub(open)).div_ceil(4)
             };
             let largest: Vec<_> = self.open().filter(splittable).take(batch).collect();
-            if largest.is_empty() || self.nodes.len() >= MOST_NODES {
+            if largest.is_empty() {
                 return Ok(());
             }
             for node in largest {
-                if self.nodes.len() < MOST_NODES {
-                    self.expand(node)?;
+                if self.nodes.len() >= MOST_NODES || visited >= MOST_VARIABLES_VISITED {
+                    return Ok(());
                 }
+                let var = self.id(node).var;
+                visited += tree.root() / 16 + ordered.domain(var) * tree.subtree_size(var);
+                self.expand(node)?;
             }
         }
     }

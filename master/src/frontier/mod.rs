@@ -64,11 +64,14 @@ pub struct Frontier {
     open: Vec<(f64, NodeIndex)>,
     /// The findings applied since then.
     changes: usize,
+    /// Working memory for scoring.
+    scored: Vec<State>,
 }
 
 impl Frontier {
     pub fn new(epoch: Arc<Epoch>, job: Arc<Job>) -> Self {
         let mut frontier = Self {
+            scored: epoch.ordered.assignment_at(&epoch.ordered.root()),
             epoch,
             job,
             nodes: Vec::new(),
@@ -152,15 +155,15 @@ impl Frontier {
         Ok(())
     }
 
-    fn score(&self, node: &NodeId, states: &[State]) -> Option<Cost> {
+    fn score(&mut self, node: &NodeId, states: &[State]) -> Option<Cost> {
         let ordered = &self.epoch.ordered;
         let subtree = ordered.subtree(node.var);
         let in_range =
             subtree.clone().zip(states).all(|(var, &state)| (state as usize) < ordered.domain(var));
         (in_range && states.len() == subtree.len()).then(|| {
-            let mut assignment = ordered.assignment_at(node);
-            assignment[subtree.clone()].copy_from_slice(states);
-            ordered.arc_costs(subtree, &assignment)
+            ordered.lead_to(node, &mut self.scored);
+            self.scored[subtree.clone()].copy_from_slice(states);
+            ordered.arc_costs(subtree, &self.scored)
         })
     }
 
@@ -192,7 +195,7 @@ impl Frontier {
                 let id = ordered.node(*child, &assignment);
                 if !self.places.contains_key(&id) {
                     self.add_node(id.clone());
-                    let mut finding = space.finding(*child, &assignment);
+                    let mut finding = space.finding(*child, &mut assignment);
                     // Small exact siblings are read off here. The main line is for the workers.
                     finding.solution.take_if(|_| Some(child) == children.last());
                     self.apply(finding)?;

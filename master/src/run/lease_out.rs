@@ -4,19 +4,12 @@ use std::time::Duration;
 
 use aogrid_model::{Cost, StopReason};
 use aogrid_solver::{
-    Activity, Algorithm, Assignment, Branching, FrontierPolicy, Instruction, Lease, LeaseId,
-    Standing, Work,
+    Activity, Assignment, Branching, FrontierPolicy, Instruction, Lease, LeaseId, Standing, Work,
 };
 
 use super::{Ending, Held, Presence, Purpose, Run};
 use crate::conditioning::Conditioning;
-use crate::frontier::{Frontier, NodeIndex};
 use crate::{Command, WorkerId};
-
-/// With the heuristic at its limit, a new epoch throws away a frontier and full caches. It must
-/// make elimination this many doublings cheaper, or remove this share of the states.
-const WORTHWHILE_LOG2_GAIN: f64 = 0.7;
-const WORTHWHILE_SHRINKING: f64 = 0.1;
 
 /// A free core, and the lease that it would get.
 #[derive(Clone, Copy)]
@@ -32,19 +25,35 @@ impl Run {
     /// Returns whether the core was given work.
     pub fn lease_out(&mut self, offer: Offer, out: &mut Vec<Command>) -> bool {
         self.strategy.set_available_cores(offer.cores);
+        if self.record.awaits_listing() {
+            self.begin_listing(offer.cores, out);
+        }
         while self.ending.is_none()
             && !self.record.is_proved()
             && self.leases.len() < self.strategy.cores()
             && !self.too_small.contains(&offer.worker)
         {
             let planning = self.is_running(|activity| matches!(activity, Activity::Plan { .. }));
-            let is_ready = |next: &mut Assignment| !planning || next.activity != Activity::Branch;
+            let is_ready = |next: &mut Assignment| {
+                !planning
+                    || !matches!(
+                        next.activity,
+                        Activity::Branch | Activity::Race(_) | Activity::List(_)
+                    )
+            };
             if let Some(assignment) = self.strategy.preparation.pop_front_if(is_ready) {
                 if self.prepare(assignment, offer, out) {
                     return true;
                 }
             } else if planning {
                 return false;
+            } else if self.strategy.has_no_frontier() {
+                if self.is_running(|activity| {
+                    matches!(activity, Activity::Race(_) | Activity::List(_))
+                }) {
+                    return false;
+                }
+                self.begin_round(offer.cores);
             } else if !self.searching {
                 self.begin_search(offer, out);
             } else if let Some(probe) =
@@ -52,20 +61,20 @@ impl Run {
             {
                 return self.prepare(probe, offer, out);
             } else if self.strategy.has_search_left() {
-                return self.search(offer, out);
+                return self.search(offer, out)
+                    || self.record.awaits_listing() && self.lease_out(offer, out);
             } else if self.is_running(|activity| activity == Activity::Probe) {
                 return false;
             } else {
                 self.begin_round(offer.cores);
             }
         }
-        false
+        // The master's own search may just have proved the optimum.
+        self.record.awaits_listing() && self.lease_out(offer, out)
     }
 
     fn is_running(&self, wanted: impl Fn(Activity) -> bool) -> bool {
-        self.leases.values().any(
-            |held| matches!(held.purpose, Purpose::Prepare(running) if wanted(running.activity)),
-        )
+        self.leases.values().filter_map(|held| held.purpose.activity()).any(wanted)
     }
 
     /// Every worker that will search starts on its heuristic at once, and not when work reaches it.
@@ -78,8 +87,12 @@ impl Run {
 
     fn begin_round(&mut self, cores: usize) {
         let options = &self.job.options;
-        if options.algorithm == Algorithm::Elimination && self.heuristic_at_limit {
-            let reason = options.i_bound.is_none().then_some(StopReason::MemoryLimit);
+        if options.algorithm.eliminates() && self.heuristic_at_limit {
+            let reason = if options.i_bound.is_some() {
+                StopReason::IBound
+            } else {
+                StopReason::MemoryLimit
+            };
             self.ending = Some(Ending::Stopped(reason));
             return;
         }
@@ -99,53 +112,27 @@ impl Run {
         self.searching = false;
     }
 
-    /// Moves the search to the latest epoch, if that gains more than it throws away.
-    fn begin_search(&mut self, offer: Offer, out: &mut Vec<Command>) {
-        self.searching = true;
-        self.record.stats.rounds = self.strategy.rounds();
-        let Some(latest) = self.latest.clone() else {
-            return self.ending = Some(Ending::Failed("planning gave no epoch".into()));
-        };
-        if let Some(frontier) = &self.frontier {
-            let current = &frontier.epoch;
-            let much_better = latest.log2_entries <= current.log2_entries - WORTHWHILE_LOG2_GAIN
-                || latest.shrinking_from(current) >= WORTHWHILE_SHRINKING;
-            if latest.id == current.id || (self.heuristic_at_limit && !much_better) {
-                return;
-            }
-        }
-
-        self.cancel_all(|purpose| matches!(purpose, Purpose::Search { .. }), out);
-        // The subproblems of a lost worker are redone as part of the new frontier.
-        self.record.stats.reassigned += std::mem::take(&mut self.orphans).len() as u64;
-        self.begun_by.clear();
-        self.record.adopt(&latest);
-        let mut frontier = Frontier::new(latest, self.job.clone());
-        if self.strategy.has_search_left()
-            && let Err(reason) = frontier.split_centrally(
-                self.job.options.frontier,
-                offer.cores,
-                self.record.cutoff(),
-            )
-        {
-            self.ending = Some(Ending::Failed(reason));
-        }
-        self.frontier = Some(frontier);
-        self.retire_old_epochs(out);
-        self.revise(out);
-        self.announce(offer.now, out);
-    }
-
     /// Returns whether there was work for it.
     fn prepare(&mut self, assignment: Assignment, offer: Offer, out: &mut Vec<Command>) -> bool {
         let start = self.record.assignment();
         let work = match assignment.activity {
             Activity::Anneal => Work::Anneal { start },
             Activity::Neighbourhoods => Work::Neighbourhoods { start },
-            Activity::Plan { reduce } => Work::Plan { reduce },
+            Activity::Plan { reduce } => Work::Plan { reduce, listing: self.strategy.is_listing() },
+            Activity::List(index) => match self.part_to_list(index, out) {
+                Some((part, optimum)) => {
+                    Work::List { heuristic: self.strategy.heuristic(), optimum, part }
+                }
+                None => return false,
+            },
             Activity::Branch => match self.deal_sets(offer.lease, out) {
                 Some((sets, target)) => Work::Branch { sets, start, target },
                 None => return false,
+            },
+            Activity::Race(place) => Work::Race {
+                algorithm: self.job.options.algorithm.for_contestant(place),
+                first: !self.contestants.contains_key(&place),
+                heuristic: self.strategy.heuristic(),
             },
             Activity::Probe => Work::Probe { heuristic: self.strategy.heuristic() },
         };
@@ -163,10 +150,10 @@ impl Run {
         let is_outdated = |sets: &Conditioning| {
             let overtaken =
                 latest.id != sets.epoch.id && latest.ordered.network.constant > sets.lower();
-            overtaken || latest.shrinking_from(&sets.epoch) >= WORTHWHILE_SHRINKING
+            overtaken || latest.is_much_smaller_than(&sets.epoch)
         };
         if self.conditioning.as_ref().is_none_or(is_outdated) {
-            self.cancel_all(|purpose| purpose.is(Activity::Branch), out);
+            self.cancel_all(|purpose| purpose.activity() == Some(Activity::Branch), out);
             self.conditioning = Some(Conditioning::new(
                 latest.clone(),
                 latest.ordered.network.constant,
@@ -180,66 +167,8 @@ impl Run {
         Some((sets.lease(lease, 1 + waiting.count())?, sets.target))
     }
 
-    /// The largest tip that nobody holds, but for those that another worker has begun.
-    fn next_node(&self, worker: WorkerId) -> Option<NodeIndex> {
-        let free = || {
-            self.frontier.iter().flat_map(Frontier::open).filter(|node| !self.leased.contains(node))
-        };
-        free()
-            .find(|node| !self.begun_by.get(node).is_some_and(|&by| by != worker))
-            .or_else(|| free().next())
-    }
-
-    fn search(&mut self, offer: Offer, out: &mut Vec<Command>) -> bool {
-        if self.next_node(offer.worker).is_none()
-            && self.frontier.as_ref().is_some_and(Frontier::has_changed)
-        {
-            self.revise(out);
-            self.announce(offer.now, out);
-        }
-        let splits =
-            matches!(self.job.options.frontier, FrontierPolicy::OnDemand | FrontierPolicy::Auto);
-        let node = self.next_node(offer.worker).filter(|_| !self.record.is_proved());
-        let Some((node, frontier)) = node.zip(self.frontier.as_ref()) else {
-            if splits {
-                self.ask_for_splits(out);
-            }
-            return false;
-        };
-        let budget = frontier.budget(node).expect("an open tip has a budget");
-        let hands_back = splits && self.strategy.keeps_progress();
-        let work = Work::Node {
-            heuristic: self.strategy.heuristic(),
-            node: frontier.id(node).clone(),
-            budget,
-            hands_back,
-        };
-        let allowance = self.strategy.lend_search();
-        self.leased.insert(node);
-        self.record.stats.reassigned += u64::from(self.orphans.remove(&node));
-        let purpose = Purpose::Search { node, budget, unspent: allowance, asked_to_split: false };
-        self.send(work, allowance, purpose, offer, out);
-        true
-    }
-
-    /// Asks the largest running subproblems to hand back work for the idle cores.
-    fn ask_for_splits(&mut self, out: &mut Vec<Command>) {
-        const CORES_FED_BY_A_SPLIT: usize = 4;
-        let wanted = (self.strategy.cores() - self.leases.len()).div_ceil(CORES_FED_BY_A_SPLIT);
-        for largest in self.frontier.iter().flat_map(Frontier::open).take(wanted) {
-            for (&lease, held) in &mut self.leases {
-                if let Purpose::Search { node, asked_to_split, .. } = &mut held.purpose
-                    && *node == largest
-                    && !std::mem::replace(asked_to_split, true)
-                {
-                    out.push(Command::Instruct(held.worker, Instruction::Split(lease)));
-                }
-            }
-        }
-    }
-
     /// Sends a lease, after whatever the worker still lacks for it.
-    fn send(
+    pub(super) fn send(
         &mut self,
         work: Work,
         allowance: u64,
@@ -256,13 +185,21 @@ impl Run {
             && !std::mem::replace(&mut presence.has_searched, true)
             && self.job.options.frontier != FrontierPolicy::OnDemand
             && self.strategy.rounds() == 1;
+        self.record.stats.rounds = self.strategy.rounds();
+        let own_epoch = match purpose {
+            Purpose::Prepare(Assignment { activity: Activity::Race(place), .. }) => {
+                self.contestants.get(&place)
+            }
+            _ => None,
+        };
         let epoch = match work {
             Work::Probe { .. } | Work::Node { .. } => {
                 presence.probed_in = self.strategy.rounds();
                 self.frontier.as_ref().map(|frontier| &frontier.epoch)
             }
+            Work::List { .. } => self.listing.as_ref().map(|listing| &listing.epoch),
             Work::Branch { .. } => self.conditioning.as_ref().map(|sets| &sets.epoch),
-            _ => self.latest.as_ref(),
+            _ => own_epoch.or(self.latest.as_ref()),
         };
         if let Some(epoch) = epoch.filter(|epoch| presence.epochs.insert(epoch.id)) {
             instruct(Instruction::AddEpoch(self.id, epoch.clone()));

@@ -1,16 +1,20 @@
 //! One job as the scheduler sees it: its bounds, its epochs, its frontier and its leases.
 
 mod lease_out;
+mod listing;
 mod record;
 mod reports;
+mod shortlist;
+mod subproblems;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use aogrid_model::{Cost, StopReason};
+use aogrid_model::{Cost, StopReason, VarId};
 use aogrid_solver::{
     Activity, Assignment, Epoch, EpochId, Instruction, Job, JobId, LeaseId, Strategy,
+    quick_ordering,
 };
 
 use crate::conditioning::Conditioning;
@@ -23,8 +27,7 @@ pub use record::Record;
 pub enum Ending {
     /// The bounds have met.
     Proved,
-    /// With no reason given, the chosen algorithm can do no more.
-    Stopped(Option<StopReason>),
+    Stopped(StopReason),
     Failed(String),
 }
 
@@ -44,8 +47,8 @@ enum Purpose {
 }
 
 impl Purpose {
-    fn is(&self, activity: Activity) -> bool {
-        matches!(self, Self::Prepare(assignment) if assignment.activity == activity)
+    fn activity(&self) -> Option<Activity> {
+        if let Self::Prepare(assignment) = self { Some(assignment.activity) } else { None }
     }
 }
 
@@ -68,6 +71,11 @@ pub struct Run {
     latest: Option<Arc<Epoch>>,
     frontier: Option<Frontier>,
     conditioning: Option<Conditioning>,
+    listing: Option<listing::Listing>,
+    /// The ordering that proved the optimum, if listing has since moved on from it.
+    ordering: Option<Vec<VarId>>,
+    /// The epoch of each contestant that has had a turn.
+    contestants: BTreeMap<usize, Arc<Epoch>>,
     /// Whether this round has moved on from preparing to searching.
     searching: bool,
     /// Whether the workers' heuristics have stopped growing.
@@ -85,6 +93,8 @@ pub struct Run {
     workers: BTreeMap<WorkerId, Presence>,
     /// Workers with too little memory for the job.
     pub too_small: BTreeSet<WorkerId>,
+    /// The work that it has had since the latest job arrived.
+    pub served: u64,
     rng: fastrand::Rng,
 }
 
@@ -98,12 +108,15 @@ impl Run {
     ) -> Self {
         let mut run = Self {
             id,
-            record: Record::new(job.name.clone(), job.options.task, now, elapsed),
+            record: Record::new(&job, now, elapsed),
             ending: None,
             strategy: Strategy::new(&job),
             latest: None,
             frontier: None,
             conditioning: None,
+            listing: None,
+            ordering: None,
+            contestants: BTreeMap::new(),
             searching: false,
             heuristic_at_limit: false,
             static_lower: Cost::NEG_INFINITY,
@@ -113,6 +126,7 @@ impl Run {
             begun_by: BTreeMap::new(),
             workers: BTreeMap::new(),
             too_small: BTreeSet::new(),
+            served: 0,
             rng: fastrand::Rng::with_seed(job.options.seed),
             job,
         };
@@ -127,6 +141,10 @@ impl Run {
     /// When the time limit is reached.
     pub fn deadline(&self) -> Option<Duration> {
         self.record.time_at(self.job.options.time_limit?)
+    }
+
+    pub fn is_young(&self) -> bool {
+        self.strategy.is_young()
     }
 
     pub fn busy_cores(&self) -> usize {
@@ -159,7 +177,9 @@ impl Run {
 
     /// Whether the bounds have met, and no lease is still to be waited for.
     pub fn is_proved(&self) -> bool {
-        self.record.is_proved() && !self.leases.values().any(|held| held.runs_to_end)
+        self.record.is_proved()
+            && !self.record.awaits_listing()
+            && !self.leases.values().any(|held| held.runs_to_end)
     }
 
     /// Frees a lease's node, and returns its unused allowance to the round.
@@ -192,6 +212,7 @@ impl Run {
             self.latest.as_ref(),
             self.frontier.as_ref().map(|frontier| &frontier.epoch),
             self.conditioning.as_ref().map(|sets| &sets.epoch),
+            self.listing.as_ref().map(|listing| &listing.epoch),
         ];
         let is_old = |id: &EpochId| in_use.iter().flatten().all(|epoch| epoch.id != *id);
         for (&worker, presence) in &mut self.workers {
@@ -202,6 +223,15 @@ impl Run {
                 }),
             );
         }
+    }
+
+    /// The ordering that the user asked to keep.
+    pub fn ordering(&self) -> Option<Vec<VarId>> {
+        let quick = || quick_ordering(&self.job.model, &self.job.evidence);
+        let searched = self.frontier.as_ref().map(|frontier| &frontier.epoch);
+        let epoch = searched.or(self.latest.as_ref());
+        let find = || epoch.map_or_else(quick, |epoch| epoch.ordering());
+        self.ordering.clone().or_else(|| self.job.options.keep_ordering.then(find))
     }
 
     /// Tells the workers to forget the job.

@@ -5,10 +5,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use aogrid_model::{
-    Answer, Cost, Progress, State, Stats, Status, StopReason, Task, WorkerStats, cost_to_log10,
+    Answer, Cost, Progress, State, Stats, Status, StopReason, Task, VarId, WorkerStats,
+    cost_to_log10,
 };
-use aogrid_solver::{Epoch, Usage, cutoff_below};
+use aogrid_solver::{Epoch, Job, Usage, cutoff_below};
 
+use super::shortlist::Shortlist;
 use crate::WorkerId;
 
 pub struct Record {
@@ -17,11 +19,16 @@ pub struct Record {
     /// When the job arrived, and the time that it had taken by then.
     submitted: (Duration, Duration),
     ended: Option<(Duration, Option<StopReason>)>,
-    incumbent: Option<(Cost, Arc<Vec<State>>)>,
-    /// No assignment costs less. Never above the cutoff.
+    shortlist: Shortlist,
+    /// The length of the list that the user asked for.
+    best: usize,
+    /// The bound that proved the optimum, once the job has gone on to list the rest.
+    listing_from: Option<Cost>,
+    /// No assignment costs less, apart from those listed.
     pub lower: Cost,
     /// Whether a bound has changed since it was last published.
     changed: bool,
+    ordering: Option<Vec<VarId>>,
     pub stats: Stats,
     workers: BTreeMap<WorkerId, WorkerStats>,
     search_seconds: f64,
@@ -29,15 +36,18 @@ pub struct Record {
 }
 
 impl Record {
-    pub fn new(name: String, task: Task, now: Duration, elapsed: Duration) -> Self {
+    pub fn new(job: &Job, now: Duration, elapsed: Duration) -> Self {
         Self {
-            name,
-            task,
+            name: job.name.clone(),
+            task: job.options.task,
             submitted: (now, elapsed),
             ended: None,
-            incumbent: None,
+            shortlist: Shortlist::new(job.options.best.max(1)),
+            best: job.options.best,
+            listing_from: None,
             lower: Cost::NEG_INFINITY,
             changed: false,
+            ordering: None,
             stats: Stats::default(),
             workers: BTreeMap::new(),
             search_seconds: 0.0,
@@ -56,28 +66,39 @@ impl Record {
     }
 
     fn upper(&self) -> Cost {
-        self.incumbent.as_ref().map_or(Cost::INFINITY, |(cost, _)| *cost)
+        self.shortlist.best().map_or(Cost::INFINITY, |(cost, _)| cost)
     }
 
     pub fn assignment(&self) -> Option<Arc<Vec<State>>> {
-        self.incumbent.as_ref().map(|(_, assignment)| assignment.clone())
+        self.shortlist.best().map(|(_, assignment)| assignment.clone())
     }
 
     /// Only assignments below this matter.
     pub fn cutoff(&self) -> Cost {
-        cutoff_below(self.upper())
+        cutoff_below(if self.listing_from.is_some() {
+            self.shortlist.last_cost()
+        } else {
+            self.upper()
+        })
     }
 
+    /// Whether the bounds of the present phase have met.
     pub fn is_proved(&self) -> bool {
         self.lower >= self.cutoff()
     }
 
+    /// Whether the optimum is proved, and the rest of the list is yet to be begun.
+    pub fn awaits_listing(&self) -> bool {
+        self.best > 1 && self.listing_from.is_none() && self.is_proved() && self.upper().is_finite()
+    }
+
+    pub fn begin_listing(&mut self) {
+        self.listing_from = Some(self.lower);
+    }
+
     pub fn offer(&mut self, cost: Cost, assignment: Vec<State>) {
-        if cost < self.upper() {
-            self.incumbent = Some((cost, Arc::new(assignment)));
-            self.lower = self.lower.min(cost);
-            self.changed = true;
-        }
+        self.changed |= cost < self.upper();
+        self.shortlist.offer(cost, assignment);
     }
 
     /// Takes a bound on the assignments that are below the cutoff.
@@ -85,14 +106,15 @@ impl Record {
         let bound = bound.min(self.cutoff());
         // A frontier starts from the least finite number, which says nothing.
         if bound > self.lower.max(Cost::MIN) {
-            self.changed |= bound - self.lower > 1e-9 || bound == self.cutoff();
+            self.changed |= self.listing_from.is_none()
+                && (bound - self.lower > 1e-9 || bound == self.cutoff());
             self.lower = bound;
         }
     }
 
     /// The bounds, if they have changed since the last call.
     pub fn take_change(&mut self, now: Duration) -> Option<Progress> {
-        if self.incumbent.is_some() && self.stats.first_answer_seconds.is_none() {
+        if self.shortlist.best().is_some() && self.stats.first_answer_seconds.is_none() {
             self.stats.first_answer_seconds = Some(self.seconds(now));
         }
         std::mem::take(&mut self.changed).then(|| self.progress(now))
@@ -123,12 +145,13 @@ impl Record {
         (self.stats.width, self.stats.height) = (epoch.width, epoch.height);
     }
 
-    pub fn end(&mut self, now: Duration, reason: Option<StopReason>) {
-        self.ended = Some((now, reason.filter(|_| !self.is_proved())));
+    pub fn end(&mut self, now: Duration, reason: Option<StopReason>, ordering: Option<Vec<VarId>>) {
+        self.ordering = ordering;
+        self.ended = Some((now, reason.filter(|_| self.status() == Status::Stopped)));
     }
 
     pub fn status(&self) -> Status {
-        match (self.is_proved(), &self.incumbent) {
+        match (self.is_proved() && !self.awaits_listing(), self.shortlist.best()) {
             (true, Some(_)) => Status::Solved,
             (true, None) => Status::Infeasible,
             (false, _) => Status::Stopped,
@@ -140,7 +163,7 @@ impl Record {
         Progress {
             seconds: self.seconds(now),
             lower_log10: log10(self.upper()),
-            upper_log10: log10(self.lower),
+            upper_log10: log10(self.listing_from.unwrap_or(self.lower).min(self.upper())),
             nodes: self.stats.nodes,
         }
     }
@@ -157,6 +180,8 @@ impl Record {
             lower_log10,
             upper_log10,
             assignment: self.assignment().map(|assignment| assignment.to_vec()),
+            solutions: (self.best > 0).then(|| self.shortlist.solutions()),
+            ordering: self.ordering.clone(),
             seconds,
             stats: Stats {
                 nodes_per_second: rate(self.stats.nodes, self.search_seconds),

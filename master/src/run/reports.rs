@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use aogrid_model::State;
-use aogrid_solver::{Activity, Epoch, Instruction, LeaseId, News, Outcome, Report};
+use aogrid_model::{State, Winner};
+use aogrid_solver::{Activity, Assignment, Epoch, Instruction, LeaseId, News, Outcome, Report};
 
 use super::{Ending, Held, Purpose, Run};
 use crate::frontier::Frontier;
@@ -26,6 +26,7 @@ impl Run {
     ) {
         let Report { lease, usage, news } = report;
         self.record.count(worker, name, &usage, matches!(news, News::Finished(Outcome::Closed(_))));
+        self.served = self.served.saturating_add(usage.ticks);
         let Some(held) = self.leases.get_mut(&lease) else { return };
         let activity = match &mut held.purpose {
             Purpose::Prepare(assignment) => Some(assignment.activity),
@@ -75,6 +76,10 @@ impl Run {
         {
             self.revise(out);
         }
+        if let Some(Activity::Race(place)) = activity.filter(|_| self.record.is_proved()) {
+            let algorithm = self.job.options.algorithm.for_contestant(place).name().into();
+            self.record.stats.winner = Some(Winner { contestant: place + 1, algorithm });
+        }
         if self.record.cutoff() < cutoff {
             self.share_cutoff(out);
         }
@@ -83,9 +88,12 @@ impl Run {
 
     /// Searches of the whole model prune with an incumbent from anywhere.
     fn share_cutoff(&self, out: &mut Vec<Command>) {
-        for (&lease, held) in
-            self.leases.iter().filter(|(_, held)| held.purpose.is(Activity::Branch))
-        {
+        for (&lease, held) in self.leases.iter().filter(|(_, held)| {
+            matches!(
+                held.purpose.activity(),
+                Some(Activity::Branch | Activity::Race(_) | Activity::List(_))
+            )
+        }) {
             out.push(Command::Instruct(
                 held.worker,
                 Instruction::Tighten(lease, self.record.cutoff()),
@@ -102,6 +110,10 @@ impl Run {
     ) -> Result<(), String> {
         if let Outcome::OutOfMemory = outcome {
             self.too_small.insert(held.worker);
+            // It starts afresh there if room is made.
+            if self.workers.remove(&held.worker).is_some() {
+                out.push(Command::Instruct(held.worker, Instruction::Unload(self.id)));
+            }
             self.take_back(lease, held);
             return Ok(());
         }
@@ -110,7 +122,9 @@ impl Run {
             (Outcome::Failed(reason), ..) => return Err(reason),
             (Outcome::Probed { at_limit }, ..) => self.heuristic_at_limit = at_limit,
             (Outcome::Planned(epoch), Purpose::Prepare(assignment), _) => {
-                self.workers.entry(held.worker).or_default().epochs.insert(epoch.id);
+                if let Some(presence) = self.workers.get_mut(&held.worker) {
+                    presence.epochs.insert(epoch.id);
+                }
                 if self.consider_epoch(epoch) {
                     self.strategy.credit(assignment.activity);
                 }
@@ -126,6 +140,25 @@ impl Run {
                     }
                 }
             }
+            (
+                Outcome::Raced(epoch, lower),
+                &Purpose::Prepare(Assignment { activity: Activity::Race(place), .. }),
+                _,
+            ) => {
+                // The contestant with the best bound stands for the job.
+                if lower > self.record.lower {
+                    self.record.adopt(&epoch);
+                    self.latest = Some(epoch.clone());
+                }
+                self.record.raise_lower(lower);
+                self.contestants.insert(place, epoch);
+                self.retire_old_epochs(out);
+            }
+            (
+                Outcome::Listed,
+                &Purpose::Prepare(Assignment { activity: Activity::List(index), .. }),
+                _,
+            ) => self.finish_part(index),
             (Outcome::Closed(finding), &Purpose::Search { node, budget, .. }, Some(frontier)) => {
                 self.begun_by.remove(&node);
                 frontier.close(node, budget, finding)?;
@@ -136,7 +169,7 @@ impl Run {
                 findings.into_iter().try_for_each(|finding| frontier.apply(finding))?;
                 self.revise(out);
             }
-            _ => {}
+            _ => self.conditioning.iter_mut().for_each(|sets| sets.end_lease(lease, None)),
         }
         Ok(())
     }

@@ -47,6 +47,23 @@ impl Threads {
         Self { count, pool: OnceLock::new() }
     }
 
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
+    /// Does `work` on all of `items` at once, and returns the most that one of them took.
+    pub fn longest<T: Send>(
+        &self,
+        items: &mut [T],
+        work: impl Fn(&mut T) -> Ticks + Send + Sync,
+    ) -> Ticks {
+        match self.pool() {
+            Some(pool) => pool.install(|| items.par_iter_mut().map(work).max()),
+            None => items.iter_mut().map(work).max(),
+        }
+        .unwrap_or(0)
+    }
+
     fn pool(&self) -> Option<&ThreadPool> {
         let start = || ThreadPoolBuilder::new().num_threads(self.count).build().ok();
         if self.count > 1 { self.pool.get_or_init(start).as_ref() } else { None }

@@ -39,7 +39,17 @@ impl PseudoTree {
         Self::new(&Graph::of(network), &order, meter)
     }
 
+    /// The same, with each variable the only child of the next.
+    pub fn chain_of(network: &Network, meter: &mut Meter) -> Self {
+        let order: Vec<_> = (0..network.variables()).collect();
+        Self::build(&Graph::of(network), &order, true, meter)
+    }
+
     pub fn new(graph: &Graph, order: &[VarId], meter: &mut Meter) -> Self {
+        Self::build(graph, order, false, meter)
+    }
+
+    fn build(graph: &Graph, order: &[VarId], chain: bool, meter: &mut Meter) -> Self {
         let root = order.len();
         let mut ranks = vec![0; root];
         order.iter().enumerate().for_each(|(rank, &var)| ranks[var] = rank);
@@ -67,8 +77,9 @@ impl PseudoTree {
             unite(&own, &std::mem::take(&mut inherited[var]), &mut context);
             meter.spend(120 + 5 * context.len() as Ticks);
 
-            let parent = context.first().map_or(root, |&rank| order[rank]);
-            unite(&inherited[parent], context.get(1..).unwrap_or_default(), &mut own);
+            let above = if chain { rank + 1 } else { context.first().copied().unwrap_or(root) };
+            let parent = order.get(above).copied().unwrap_or(root);
+            unite(&inherited[parent], context.strip_prefix(&[above]).unwrap_or(&context), &mut own);
             inherited[parent].clone_from(&own);
             tree.parents[var] = parent;
             tree.children[parent].push(var);

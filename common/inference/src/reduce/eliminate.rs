@@ -2,6 +2,7 @@
 
 use aogrid_model::{Cost, VarId};
 
+use super::Rules;
 use super::graph::FactorGraph;
 use super::trail::Step;
 use crate::table::unite;
@@ -88,7 +89,7 @@ impl FactorGraph<'_> {
         let mut inputs: Vec<_> = tables.iter().map(Table::view).collect();
         inputs.push(View { scope: &own_scope, costs: &unary });
         let message = self.combine(&inputs, scope);
-        self.trail.steps.push(Step::Eliminate { var, unary, tables });
+        self.trail.steps.push(Step::Eliminate { var, unary, tables, replaced_by: None });
         self.insert(message);
         true
     }
@@ -115,6 +116,7 @@ impl FactorGraph<'_> {
         let is_link = |table: &Table| {
             let other = table.costs.len() / domain;
             table.scope.len() == 2
+                && (self.rules != Rules::StructureInOrder || table.scope[0] == var)
                 && (other <= domain || largest / domain * other <= CHEAP_JOINT_ENTRIES)
                 && determines(table, table.stride(var, &self.domains), domain)
         };
@@ -137,6 +139,7 @@ impl FactorGraph<'_> {
         let inputs = [link.view(), View { scope: &[var], costs: &unary }];
         let own = self.combine(&inputs, without(&link.scope, var));
         self.insert(own);
-        self.trail.steps.push(Step::Eliminate { var, unary, tables: vec![link] });
+        let replaced_by = link.scope.iter().copied().find(|&other| other != var);
+        self.trail.steps.push(Step::Eliminate { var, unary, tables: vec![link], replaced_by });
     }
 }

@@ -45,7 +45,7 @@ pub struct FactorGraph<'a> {
     pub changed_neighbours: Worklist,
     pub trail: &'a mut Trail,
     pub ticks: Ticks,
-    rules: Rules,
+    pub rules: Rules,
     kernel: Kernel<'static>,
 }
 
@@ -103,7 +103,7 @@ impl<'a> FactorGraph<'a> {
             [var] => return self.add_unary(var, &table.costs),
             _ => {}
         }
-        if self.rules == Rules::Structure {
+        if self.rules != Rules::Zeros {
             if let Some(id) = self.host_of(&table.scope) {
                 let host = std::mem::take(&mut self.tables[id]);
                 self.tables[id] = self.combine(&[host.view(), table.view()], host.scope.clone());

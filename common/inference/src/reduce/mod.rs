@@ -1,7 +1,8 @@
 //! Reductions: each makes a network smaller and keeps its least cost.
 //!
 //! All of them are valid for MAP. Evidence, zeros and merging keep every solution, so they are
-//! valid for sums too; elimination, dead-end elimination and deletion by cost are not.
+//! valid for sums too; elimination, dead-end elimination and deletion by cost are not. For the m
+//! best, all but dead-end elimination are valid, since the trail can undo an elimination every way.
 
 mod dead_ends;
 mod eliminate;
@@ -21,6 +22,8 @@ pub enum Rules {
     Zeros,
     /// Also merge and separate tables, and eliminate cheap and determined variables.
     Structure,
+    /// The same, where the variables are numbered in an elimination order that must stay good.
+    StructureInOrder,
 }
 
 /// Applies `rules` to a fixed point. The variables left keep their order.
@@ -33,11 +36,11 @@ pub fn simplify(network: Network, rules: Rules, trail: &mut Trail, meter: &mut M
             graph.remove_impossible_states(var);
         } else if let Some(id) = graph.changed_tables.pop() {
             graph.propagate_zeros(id);
-            if rules == Rules::Structure {
+            if rules != Rules::Zeros {
                 graph.separate(id);
             }
         } else if let Some(var) = graph.changed_neighbours.pop() {
-            if rules == Rules::Structure && !graph.eliminate_if_cheap(var) {
+            if rules != Rules::Zeros && !graph.eliminate_if_cheap(var) {
                 graph.substitute_if_determined(var);
             }
         } else {

@@ -1,5 +1,7 @@
 //! The undo log, which carries assignments between a network and its reduced form.
 
+use std::collections::HashMap;
+
 use aogrid_model::{Cost, State, VarId};
 use serde::{Deserialize, Serialize};
 
@@ -10,7 +12,8 @@ pub(super) enum Step {
     /// Only these states were kept, and numbered from zero.
     Restrict { var: VarId, kept: Vec<State>, domain: usize },
     /// The variable takes its cheapest state, given the others in these tables.
-    Eliminate { var: VarId, unary: Vec<Cost>, tables: Vec<Table> },
+    /// It may have been replaced by one of them everywhere else.
+    Eliminate { var: VarId, unary: Vec<Cost>, tables: Vec<Table>, replaced_by: Option<VarId> },
     /// Only these variables were kept, in this order. `domains` is as it was before.
     Renumber { kept: Vec<VarId>, domains: Vec<usize> },
 }
@@ -29,7 +32,17 @@ impl Trail {
     }
 
     /// The best assignment of the network before, given one of the network after.
-    pub fn lift(&self, mut assignment: Vec<State>) -> Vec<State> {
+    pub fn lift(&self, assignment: Vec<State>) -> Vec<State> {
+        self.lift_by(assignment, &mut argmin)
+    }
+
+    /// The same, with `choose` picking each eliminated variable's state by the costs of its states.
+    /// A dearer choice adds just the difference, if the later choices are the cheapest.
+    pub fn lift_by(
+        &self,
+        mut assignment: Vec<State>,
+        choose: &mut dyn FnMut(&[Cost]) -> usize,
+    ) -> Vec<State> {
         let mut domains = Vec::new();
         let mut costs = Vec::new();
         for step in self.steps.iter().rev() {
@@ -38,14 +51,14 @@ impl Trail {
                     assignment[*var] = kept[assignment[*var] as usize];
                     domains[*var] = *domain;
                 }
-                Step::Eliminate { var, unary, tables } => {
+                Step::Eliminate { var, unary, tables, .. } => {
                     costs.clone_from(unary);
                     for (state, cost) in costs.iter_mut().enumerate() {
                         assignment[*var] = state as State;
                         let entry = |table: &Table| table.view().cost(&domains, &assignment);
                         *cost += tables.iter().map(entry).sum::<Cost>();
                     }
-                    assignment[*var] = argmin(&costs) as State;
+                    assignment[*var] = choose(&costs) as State;
                 }
                 Step::Renumber { kept, domains: before } => {
                     domains.clone_from(before);
@@ -55,6 +68,32 @@ impl Trail {
             }
         }
         assignment
+    }
+
+    /// An elimination order of the network before, given one of the network after. Variables that
+    /// were eliminated come first, and those that were fixed come last. One that was replaced goes
+    /// just before its replacement.
+    pub fn lift_order(&self, order: Vec<VarId>) -> Vec<VarId> {
+        // Each variable's place, and then its place among those that share that.
+        let mut places: HashMap<VarId, (i64, i64)> =
+            order.into_iter().zip((0..).map(|place| (place, 0))).collect();
+        for (step, earlier) in self.steps.iter().rev().zip(1..) {
+            match step {
+                Step::Restrict { var, kept, .. } => {
+                    places.extend((kept.len() == 1).then_some((*var, (i64::MAX, earlier))))
+                }
+                Step::Eliminate { var, replaced_by, .. } => {
+                    places
+                        .insert(*var, (replaced_by.map_or(-1, |other| places[&other].0), -earlier));
+                }
+                Step::Renumber { kept, .. } => {
+                    places = places.into_iter().map(|(var, place)| (kept[var], place)).collect()
+                }
+            }
+        }
+        let mut order: Vec<_> = places.keys().copied().collect();
+        order.sort_unstable_by_key(|var| places[var]);
+        order
     }
 
     /// An assignment of the network before, in the network after. Deleted states become `None`.

@@ -9,7 +9,7 @@ mod table_order;
 mod write;
 
 pub use evidence::{EvidenceDialect, evidence_beside, read_evidence};
-pub use ordering::read_ordering;
+pub use ordering::{read_ordering, write_ordering};
 pub use read::{ReadOptions, read_model, read_model_with};
 pub use result::{read_assignment, write_result};
 pub use table_order::TableOrder;

@@ -1,10 +1,16 @@
-//! Reads an elimination ordering: a count, then the variables, first eliminated first.
+//! An elimination ordering: a count, then the variables, first eliminated first.
 
+use std::io::{self, Write};
 use std::path::Path;
 
 use crate::text::Words;
 use crate::validate::unknown_variable;
 use crate::{Model, ReadError, VarId};
+
+pub fn write_ordering(mut out: impl Write, ordering: &[VarId]) -> io::Result<()> {
+    writeln!(out, "{}", ordering.len())?;
+    ordering.iter().try_for_each(|var| writeln!(out, "{var}"))
+}
 
 /// Reads an ordering that names every variable of `model` once.
 pub fn read_ordering(path: &Path, model: &Model) -> Result<Vec<VarId>, ReadError> {

@@ -10,13 +10,15 @@ mod solution;
 mod split;
 mod survey;
 
+pub(crate) use solution::MARGIN;
+
 use aogrid_inference::{Meter, TIE, Ticks, argmin, least};
 use aogrid_model::{Cost, State, VarId};
 use multiversion::multiversion;
 
 use crate::cache::{Entry, Key};
 use crate::space::Lanes;
-use crate::{Cache, NodeId, Space};
+use crate::{Cache, Finding, NodeSearch, Space, Subproblem};
 
 /// Under rotation, a subproblem yields to the others after this many nodes.
 const ROTATION_NODES: u64 = 1000;
@@ -73,7 +75,7 @@ pub struct Aobb<'a> {
     untried: Vec<Cost>,
     assignment: Vec<State>,
     indices: Vec<Lanes>,
-    pub nodes: u64,
+    nodes: u64,
 }
 
 enum Step {
@@ -87,50 +89,8 @@ enum Step {
     Return(VarId, Cost),
 }
 
-impl<'a> Aobb<'a> {
-    /// A search for the best solution of `node` that costs less than `budget`.
-    pub fn new(
-        space: &'a Space,
-        cache: &'a Cache,
-        node: &NodeId,
-        budget: Cost,
-        rotates: bool,
-    ) -> Self {
-        let assignment = space.ordered.assignment_at(node);
-        let mut search = Self {
-            space,
-            cache,
-            rotates,
-            top: node.var,
-            base: space.heuristic(node.var, &assignment),
-            frames: vec![Frame::default(); space.nodes.len()],
-            untried: vec![0.0; space.states()],
-            assignment,
-            indices: space.scratch(),
-            nodes: 0,
-        };
-        let top = &mut search.frames[node.var];
-        top.limit = Cost::INFINITY;
-        if search.base == Cost::INFINITY {
-            top.status = Status::Refuted;
-        }
-        search.tighten(budget);
-        search
-    }
-
-    /// Lowers the budget.
-    pub fn tighten(&mut self, budget: Cost) {
-        let top = &mut self.frames[self.top];
-        top.limit = top.limit.min(budget - self.base);
-    }
-
-    /// Whether the node is solved, or shown to have no solution within the budget.
-    pub fn is_finished(&self) -> bool {
-        matches!(self.frames[self.top].status, Status::Solved | Status::Refuted)
-    }
-
-    /// Searches until it is finished or has spent about `ticks`. It can be called again.
-    pub fn run(&mut self, ticks: Ticks, meter: &mut Meter) {
+impl NodeSearch for Aobb<'_> {
+    fn run(&mut self, ticks: Ticks, meter: &mut Meter) {
         let until = meter.spent().saturating_add(ticks);
         while !self.is_finished() && meter.spent() < until {
             let turn = if self.rotates { ROTATION_NODES } else { u64::MAX };
@@ -139,6 +99,60 @@ impl<'a> Aobb<'a> {
                 meter.spend(self.survey());
             }
         }
+    }
+
+    fn tighten(&mut self, budget: Cost) {
+        let top = &mut self.frames[self.top];
+        top.limit = top.limit.min(budget - self.base);
+    }
+
+    fn is_finished(&self) -> bool {
+        matches!(self.frames[self.top].status, Status::Solved | Status::Refuted)
+    }
+
+    fn bounds(&mut self) -> (Cost, Cost) {
+        self.survey();
+        (self.base + self.frames[self.top].counted, self.base + self.attainable(self.top))
+    }
+
+    fn solution(&mut self, meter: &mut Meter) -> Option<Vec<State>> {
+        self.survey();
+        self.solution_below(self.top, meter)
+    }
+
+    /// The bounds of the unfinished nodes lead a later search to the finished ones below them.
+    fn leave_trace(&mut self) {
+        self.survey();
+        for frame in self.active().into_iter().map(|var| &self.frames[var]) {
+            if let Some(key) = frame.key {
+                self.cache.put(
+                    key,
+                    Entry { excess: frame.counted, best: None },
+                    self.nodes - frame.entered,
+                );
+            }
+        }
+    }
+
+    fn split(&mut self, meter: &mut Meter) -> Vec<Finding> {
+        self.top_of_stack(meter)
+    }
+
+    fn nodes(&self) -> u64 {
+        self.nodes
+    }
+}
+
+impl<'a> Aobb<'a> {
+    pub fn new(subproblem: Subproblem<'a>, rotates: bool) -> Self {
+        let Subproblem { space, cache, top, assignment, base, limit } = subproblem;
+        let mut frames = vec![Frame::default(); space.nodes.len()];
+        frames[top].limit = limit;
+        if base == Cost::INFINITY {
+            frames[top].status = Status::Refuted;
+        }
+        let (untried, indices) = (vec![0.0; space.states()], space.scratch());
+        Self { space, cache, rotates, top, base, frames, untried, assignment, indices, nodes: 0 }
     }
 
     #[inline(always)]

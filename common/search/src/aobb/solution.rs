@@ -5,20 +5,14 @@ use aogrid_inference::{Meter, Ticks};
 use aogrid_model::{Cost, State, VarId};
 
 use super::{Aobb, Frame, Status};
+use crate::NodeSearch;
 
 /// Added to the budget of a repeated search, so that rounding cannot hide the known solution.
-const MARGIN: Cost = 1e-8;
+pub(crate) const MARGIN: Cost = 1e-8;
 const TICKS_PER_POLL: Ticks = 1 << 20;
 
 impl Aobb<'_> {
-    /// The best solution at hand, over the variables of the subtree. `None` if there is none, or
-    /// if the meter is stopped.
-    pub fn solution(&mut self, meter: &mut Meter) -> Option<Vec<State>> {
-        self.survey();
-        self.solution_below(self.top, meter)
-    }
-
-    /// The same for a node whose frame is current, as of the last survey.
+    /// The best solution at hand for a node whose frame is current, as of the last survey.
     pub(super) fn solution_below(&self, top: VarId, meter: &mut Meter) -> Option<Vec<State>> {
         let mut left = Some(self.attainable(top)).filter(|excess| excess.is_finite())?;
         let mut tracer = Aobb {

@@ -5,23 +5,21 @@ use aogrid_model::{Cost, State};
 
 use super::{Aobb, Status};
 use crate::Finding;
+use crate::subproblem::{ENOUGH_FINDINGS, ENOUGH_OPEN_NODES};
 
 /// A node with less than one part in this many of the search so far is cheap to start again.
 const NEGLIGIBLE_SHARE: u64 = 32;
-/// The piece ends once it has this many open nodes, or this many nodes in all.
-const ENOUGH_OPEN_NODES: usize = 24;
-const ENOUGH_FINDINGS: usize = 1000;
 
 impl Aobb<'_> {
     /// The finished parts of the search and the open nodes that cover the rest, parents first.
-    pub fn split(&mut self, meter: &mut Meter) -> Vec<Finding> {
+    pub(super) fn top_of_stack(&mut self, meter: &mut Meter) -> Vec<Finding> {
         self.survey();
         let mut findings = Vec::new();
-        let mut open = 0;
+        let (mut open, mut assignment) = (0, self.assignment.clone());
         let mut queue = std::collections::VecDeque::from([self.top]);
         while let Some(var) = queue.pop_front() {
             let frame = &self.frames[var];
-            let mut finding = self.space.finding(var, &self.assignment);
+            let mut finding = self.space.finding(var, &mut assignment);
             let base = finding.lower;
             finding.lower += frame.counted;
             let expands = frame.status == Status::Active
@@ -46,19 +44,20 @@ impl Aobb<'_> {
             findings.push(finding);
 
             let children = self.space.ordered.tree().children(var);
-            let mut assignment = self.assignment.clone();
             for (state, _) in
                 self.untried(var).iter().enumerate().filter(|(_, e)| **e < frame.limit - TIE)
             {
                 assignment[var] = state as State;
-                findings
-                    .extend(children.iter().map(|&child| self.space.finding(child, &assignment)));
+                findings.extend(
+                    children.iter().map(|&child| self.space.finding(child, &mut assignment)),
+                );
                 open += 1;
             }
+            assignment[var] = self.assignment[var];
             let (exact, searched): (Vec<_>, Vec<_>) =
                 children.iter().partition(|&&c| self.space.is_exact(c));
             findings
-                .extend(exact.into_iter().map(|child| self.space.finding(child, &self.assignment)));
+                .extend(exact.into_iter().map(|child| self.space.finding(child, &mut assignment)));
             queue.extend(searched);
         }
         meter.spend(findings.len() as Ticks * 3 * self.frames.len() as Ticks);

@@ -4,7 +4,6 @@ use aogrid_inference::{Ticks, least};
 use aogrid_model::{Cost, VarId};
 
 use super::{Aobb, Frame, Status};
-use crate::cache::Entry;
 
 impl Aobb<'_> {
     /// The active nodes, parents first.
@@ -56,26 +55,5 @@ impl Aobb<'_> {
             }
         }
         15 * active.len() as Ticks
-    }
-
-    /// A lower bound on the node's cost, and the cost of the best solution at hand.
-    pub fn bounds(&mut self) -> (Cost, Cost) {
-        self.survey();
-        (self.base + self.frames[self.top].counted, self.base + self.attainable(self.top))
-    }
-
-    /// Caches the bounds of the unfinished nodes, which leads a later search back to the finished
-    /// ones below them.
-    pub fn leave_trace(&mut self) {
-        self.survey();
-        for frame in self.active().into_iter().map(|var| &self.frames[var]) {
-            if let Some(key) = frame.key {
-                self.cache.put(
-                    key,
-                    Entry { excess: frame.counted, best: None },
-                    self.nodes - frame.entered,
-                );
-            }
-        }
     }
 }

@@ -1,18 +1,11 @@
 //! Large-neighbourhood search: free a connected set of variables, and solve it exactly.
 //! The set grows while that gains nothing, and shrinks when it is too hard.
 
-use std::sync::Arc;
-
-use aogrid_inference::kernel::Kernel;
-use aogrid_inference::minibucket::{Cap, MiniBuckets, Partition};
-use aogrid_inference::ordering::{self, Graph};
-use aogrid_inference::reduce::{Rules, Trail, simplify};
 use aogrid_inference::{Meter, Network, Ticks};
 use aogrid_model::{Cost, State, VarId};
 use fastrand::Rng;
 
-use crate::aobb::Aobb;
-use crate::{Cache, Ordered, Space};
+use crate::afresh::{self, Attempt, Effort};
 
 const SMALLEST: f64 = 12.0;
 /// Less than this is rounding, not a gain.
@@ -22,12 +15,11 @@ pub struct Neighbourhoods<'a> {
     network: &'a Network,
     incidence: Vec<Vec<usize>>,
     size: f64,
-    pub nodes: u64,
 }
 
 impl<'a> Neighbourhoods<'a> {
     pub fn new(network: &'a Network) -> Self {
-        Self { network, incidence: network.incidence(), size: 2.0 * SMALLEST, nodes: 0 }
+        Self { network, incidence: network.incidence(), size: 2.0 * SMALLEST }
     }
 
     /// Solves one neighbourhood within about `ticks`. Returns whether `assignment` improved.
@@ -52,7 +44,12 @@ impl<'a> Neighbourhoods<'a> {
         let cost = part.cost(&free.iter().map(|&var| assignment[var]).collect::<Vec<_>>());
 
         // Ties are accepted too, so that the search drifts across plateaus.
-        let (finished, solution) = self.solve(part, cost + GAIN, ticks, rng, meter);
+        let effort = Effort { ordering: 0, heuristic: ticks / 3, search: ticks / 2 };
+        let Some(Attempt { finished, solution, .. }) =
+            afresh::solve(part, cost + GAIN, effort, rng, meter)
+        else {
+            return false;
+        };
         let improved = solution.as_ref().is_some_and(|(found, _)| *found < cost - GAIN);
         if let Some((_, states)) = solution {
             free.iter().zip(states).for_each(|(&var, state)| assignment[var] = state);
@@ -105,37 +102,5 @@ impl<'a> Neighbourhoods<'a> {
         }
         queue.truncate(size);
         queue
-    }
-
-    /// Whether the search finished, and the best that it found below `cutoff`.
-    fn solve(
-        &mut self,
-        part: Network,
-        cutoff: Cost,
-        ticks: Ticks,
-        rng: &mut Rng,
-        meter: &mut Meter,
-    ) -> (bool, Option<(Cost, Vec<State>)>) {
-        let mut trail = Trail::default();
-        let part = simplify(part, Rules::Structure, &mut trail, meter);
-        let tree = meter.within(0, |meter| ordering::search(&Graph::of(&part), None, rng, meter));
-        let ordered = Arc::new(Ordered::new(&part, &tree, &mut trail, meter));
-        let network = &ordered.network;
-        let guess = (ticks / (4 * network.variables() as Ticks + 1)).max(1).ilog2();
-        let affordable = |partition: &Partition| partition.work(0.0) <= ticks as f64 / 3.0;
-        let partition = Partition::largest(network, Cap::NONE, guess, affordable, meter);
-        let Some(buckets) =
-            MiniBuckets::new(network, partition, 0, cutoff, &mut Kernel::default(), meter)
-        else {
-            return (false, None);
-        };
-        let space = Space::new(ordered.clone(), buckets, meter);
-        let cache = Cache::with_bytes(if space.partition().is_exact() { 0 } else { ticks / 32 });
-        let mut search = Aobb::new(&space, &cache, &ordered.root(), cutoff, true);
-        search.run(ticks / 2, meter);
-        self.nodes += search.nodes;
-        let solution =
-            search.solution(meter).map(|states| (network.cost(&states), trail.lift(states)));
-        (search.is_finished(), solution.filter(|(cost, _)| *cost < cutoff))
     }
 }

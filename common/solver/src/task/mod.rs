@@ -2,7 +2,9 @@
 
 mod branch;
 mod improve;
+mod list;
 mod plan;
+mod race;
 mod search;
 
 use std::sync::Arc;
@@ -88,11 +90,23 @@ impl Task {
             cutoff: self.lease.cutoff,
             outbox: Outbox { deliver, usage: Usage::default(), reported_ticks: 0 },
         };
-        self.workspace.site.make_room();
+        // A heuristic stores at most a few bytes for each tick of work.
+        let wanted = match self.lease.work {
+            Work::Race { .. } => u64::MAX,
+            Work::Probe { heuristic }
+            | Work::Node { heuristic, .. }
+            | Work::List { heuristic, .. } => {
+                self.workspace.working_bytes + heuristic.saturating_mul(8)
+            }
+            _ => 0,
+        };
+        self.workspace.site.make_room(wanted);
         let outcome = match (&self.lease.work, self.epoch.as_deref()) {
             _ if context.meter.stopped() => Outcome::Done,
             _ if self.workspace.planners.is_empty() => Outcome::OutOfMemory,
-            (&Work::Plan { reduce }, base) => context.plan(base.map(|base| &*base.epoch), reduce),
+            (&Work::Plan { reduce, .. }, base) => {
+                context.plan(base.map(|base| &*base.epoch), reduce)
+            }
             (_, None) => Outcome::Failed("a lease came without its epoch".into()),
             (Work::Anneal { start }, Some(loaded)) => context.anneal(&loaded.epoch, start),
             (Work::Neighbourhoods { start }, Some(loaded)) => {
@@ -100,6 +114,12 @@ impl Task {
             }
             (Work::Branch { sets, start, target }, Some(loaded)) => {
                 context.branch(&loaded.epoch, sets, start, *target)
+            }
+            (&Work::Race { algorithm, first, heuristic }, Some(loaded)) => {
+                context.race(&loaded.epoch, algorithm, first, heuristic)
+            }
+            (Work::List { heuristic, optimum, part }, Some(loaded)) => {
+                context.list(loaded, *heuristic, optimum, *part)
             }
             (&Work::Probe { heuristic }, Some(loaded)) => context.probe(loaded, heuristic),
             (Work::Node { heuristic, node, budget, hands_back }, Some(loaded)) => {

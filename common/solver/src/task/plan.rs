@@ -12,7 +12,7 @@ use aogrid_search::local::Annealer;
 
 use super::Context;
 use crate::epoch::Lineage;
-use crate::{Epoch, News, Outcome};
+use crate::{Epoch, News, Outcome, Work};
 
 /// The loop goes round again while a turn removes this share of the states.
 const WORTHWHILE_SHRINKING: f64 = 0.03;
@@ -45,10 +45,24 @@ impl Draft {
 
 impl Context<'_> {
     pub(super) fn plan(&mut self, base: Option<&Epoch>, reduce: bool) -> Outcome {
-        let planners = &self.task.workspace.planners;
-        let Some(_memory) = planners.iter().find_map(|planner| planner.try_lock().ok()) else {
+        let Some(epoch) = self.new_epoch(base, reduce, base.is_some()) else {
             return Outcome::Done;
         };
+        self.task.workspace.add_epoch(epoch.clone());
+        Outcome::Planned(epoch)
+    }
+
+    /// `None` if reducing has ended the job. With `keep_order`, the search for an ordering starts
+    /// from that of `base`.
+    pub(super) fn new_epoch(
+        &mut self,
+        base: Option<&Epoch>,
+        reduce: bool,
+        keep_order: bool,
+    ) -> Option<Arc<Epoch>> {
+        let planners = &self.task.workspace.planners;
+        let wait = || planners[self.task.lease.id as usize % planners.len()].lock().ok();
+        let _memory = planners.iter().find_map(|planner| planner.try_lock().ok()).or_else(wait);
         let (network, lineage) = match base {
             Some(base) => (base.ordered.network.clone(), base.lineage.clone()),
             None => (Network::from_model(&self.job.model, &self.job.evidence), Lineage::default()),
@@ -61,21 +75,23 @@ impl Context<'_> {
             draft.network = draft.trail.reorder(&draft.network, order.clone());
         }
         if base.is_none() || reduce {
-            self.simplify(&mut draft, if reduce { Rules::Structure } else { Rules::Zeros });
+            self.simplify(&mut draft, reduce);
         }
         if reduce {
             self.reduce(&mut draft);
         }
-        if draft.network.variables() == 0 || draft.network.constant >= self.cutoff && reduce {
-            if draft.network.constant < self.cutoff {
+        let is_refuted =
+            draft.network.constant >= self.cutoff && (reduce || draft.network.variables() == 0);
+        if is_refuted || draft.network.variables() == 0 && !self.is_for_listing() {
+            if !is_refuted {
                 self.offer(draft.lift(Vec::new()));
             }
             self.send(News::Bound(Cost::INFINITY));
-            return Outcome::Done;
+            return None;
         }
 
         let Draft { network, mut lineage, mut trail } = draft;
-        let known = (base.is_some() || fixed_order.is_some())
+        let known = (keep_order || fixed_order.is_some())
             .then(|| PseudoTree::of(&network, &mut self.meter));
         let allowance = self.meter.left().max(self.task.lease.allowance / 2);
         let tree = match known {
@@ -84,22 +100,35 @@ impl Context<'_> {
                 ordering::search(&Graph::of(&network), known, &mut self.rng, meter)
             }),
         };
-        let ordered = Arc::new(Ordered::new(&network, &tree, &mut trail, &mut self.meter));
+        let chain = self.job.options.or_search;
+        let ordered =
+            Arc::new(Ordered::new(&network, &tree, &mut trail, &mut self.meter).with_chain(chain));
         lineage.0.push(Arc::new(trail));
-        let (log2_entries, width, height) = (tree.log2_entries(), tree.width(), tree.height());
-        let epoch = Arc::new(Epoch {
+        let (log2_entries, width, height) = (
+            tree.log2_entries(),
+            tree.width(),
+            if chain { network.variables() } else { tree.height() },
+        );
+        Some(Arc::new(Epoch {
             id: self.task.lease.id,
             ordered,
             lineage,
             log2_entries,
             width,
             height,
-        });
-        self.task.workspace.add_epoch(epoch.clone());
-        Outcome::Planned(epoch)
+        }))
     }
 
-    fn simplify(&mut self, draft: &mut Draft, rules: Rules) {
+    fn is_for_listing(&self) -> bool {
+        matches!(self.task.lease.work, Work::Plan { listing: true, .. })
+    }
+
+    fn simplify(&mut self, draft: &mut Draft, reduce: bool) {
+        let rules = match (reduce, &self.job.options.ordering) {
+            (false, _) => Rules::Zeros,
+            (true, None) => Rules::Structure,
+            (true, Some(_)) => Rules::StructureInOrder,
+        };
         draft.network =
             simplify(std::mem::take(&mut draft.network), rules, &mut draft.trail, &mut self.meter);
     }
@@ -114,13 +143,13 @@ impl Context<'_> {
                 return;
             }
             self.send(News::Bound(draft.network.constant));
-            if (deleted as f64) < DELETIONS_TO_APPLY * states as f64 {
+            if (deleted as f64) < DELETIONS_TO_APPLY * states as f64 && !self.is_for_listing() {
                 deleted += delete_dead_ends(&mut draft.network, &mut self.meter);
             }
             if deleted == 0 {
                 return;
             }
-            self.simplify(draft, Rules::Structure);
+            self.simplify(draft, true);
             if draft.network.states() as f64 > (1.0 - WORTHWHILE_SHRINKING) * states as f64 {
                 return;
             }
@@ -150,7 +179,7 @@ impl Context<'_> {
                 gain > CLIMBING_GAIN * (best - first).min(gap) && gain > CLIMBING_GAP * gap;
             let overdue = self.meter.spent() > until && (!climbing || pass >= MOST_UNPAID_PASSES);
             last |= overdue || gain < STALLED_GAP * gap;
-            if last || pass.ilog2() % 2 == 0 {
+            if (last || pass.ilog2() % 2 == 0) && !self.is_for_listing() {
                 let rounded = dual.round(&mut self.meter);
                 let polished = Annealer::new(network, &rounded, &mut self.meter)
                     .descend(&mut self.meter)

@@ -5,23 +5,26 @@ use std::time::Instant;
 
 use aogrid_inference::Ticks;
 use aogrid_model::Cost;
-use aogrid_search::aobb::Aobb;
+use aogrid_search::afresh::{self, Effort};
 use aogrid_search::lds::Lds;
-use aogrid_search::{Finding, NodeId};
+use aogrid_search::{Finding, NodeId, NodeSearch};
 
 use super::Context;
 use crate::workspace::LoadedEpoch;
 use crate::{Algorithm, News, Outcome};
 
 /// How often a search looks at its signals.
-const POLL_TICKS: Ticks = 200_000;
+pub(super) const POLL_TICKS: Ticks = 200_000;
 /// Reports come at doubling intervals, up to this.
 const LONGEST_SILENCE: Ticks = 50_000_000;
 /// A search does at least this part of its allowance before it agrees to split, so that pieces
 /// are not handed around faster than they are worked on.
 const SHARE_BEFORE_SPLIT: Ticks = 256;
 
-fn without_heuristic(loaded: &LoadedEpoch) -> Outcome {
+/// A dynamic heuristic takes at most one part in this many of the allowance.
+const OWN_HEURISTIC_SHARE: Ticks = 16;
+
+pub(super) fn without_heuristic(loaded: &LoadedEpoch) -> Outcome {
     if loaded.retired.load(Relaxed) { Outcome::Done } else { Outcome::OutOfMemory }
 }
 
@@ -35,7 +38,7 @@ impl Context<'_> {
         };
         self.send(News::Bound(heuristic.space.bound()));
         let most_discrepancies = match self.job.options.algorithm {
-            Algorithm::Elimination => 0,
+            Algorithm::Elimination | Algorithm::BeBf => 0,
             Algorithm::Lds => usize::MAX,
             _ => 2,
         };
@@ -71,8 +74,13 @@ impl Context<'_> {
         else {
             return without_heuristic(loaded);
         };
-        let rotates = self.job.options.algorithm != Algorithm::Aobb;
-        let mut search = Aobb::new(&heuristic.space, &heuristic.cache, node, budget, rotates);
+        let options = &self.job.options;
+        let mut search =
+            options.algorithm.search(&heuristic, node, budget, options, &workspace.site);
+        let search = &mut *search;
+        // A subproblem is hard once it has taken as long as a heuristic of its own would.
+        let mut hard_from = (options.dynamic_heuristic && *node != loaded.epoch.ordered.root())
+            .then(|| self.own_heuristic_ticks());
         self.meter.spend(30 * loaded.epoch.ordered.network.variables() as Ticks);
         let (mut budget, mut next_report, mut counted) = (budget, 0, 0);
         let splits = loop {
@@ -80,7 +88,10 @@ impl Context<'_> {
             search.tighten(budget);
             let started = Instant::now();
             search.run(POLL_TICKS, &mut self.meter);
-            self.count_nodes(search.nodes - std::mem::replace(&mut counted, search.nodes), started);
+            self.count_nodes(
+                search.nodes() - std::mem::replace(&mut counted, search.nodes()),
+                started,
+            );
 
             if self.meter.stopped() {
                 return Outcome::Done;
@@ -92,25 +103,64 @@ impl Context<'_> {
                 break true;
             } else if self.meter.exhausted() || workspace.wants_heuristic_back() {
                 break hands_back;
+            } else if hard_from.take_if(|ticks| self.meter.spent() >= *ticks).is_some() {
+                match self.solve_afresh(loaded, node, budget) {
+                    Some((finding, true)) => return Outcome::Closed(finding),
+                    Some((finding, false)) => self.send(News::Progress(finding)),
+                    None => {}
+                }
             } else if self.meter.spent() >= next_report {
                 next_report = self.meter.spent() + self.meter.spent().min(LONGEST_SILENCE);
-                let finding = self.finding(&mut search, node, &mut budget);
+                let finding = self.finding(search, node, &mut budget);
                 self.send(News::Progress(finding));
             }
         };
 
         search.leave_trace();
         let outcome = match search.is_finished() {
-            true => Outcome::Closed(self.finding(&mut search, node, &mut budget)),
+            true => Outcome::Closed(self.finding(search, node, &mut budget)),
             false if splits => Outcome::Open(search.split(&mut self.meter)),
-            false => Outcome::Open(vec![self.finding(&mut search, node, &mut budget)]),
+            false => Outcome::Open(vec![self.finding(search, node, &mut budget)]),
         };
         // A stop may have cut short the tracing of a solution.
         if self.meter.stopped() { Outcome::Done } else { outcome }
     }
 
+    fn own_heuristic_ticks(&self) -> Ticks {
+        (self.task.lease.allowance / OWN_HEURISTIC_SHARE)
+            .min(self.task.workspace.site.memory.scratch / 2)
+    }
+
+    /// Dynamic mini-buckets. Returns what was found, and whether that closes the node.
+    fn solve_afresh(
+        &mut self,
+        loaded: &LoadedEpoch,
+        node: &NodeId,
+        budget: Cost,
+    ) -> Option<(Finding, bool)> {
+        let (ordered, started) = (&loaded.epoch.ordered, Instant::now());
+        let part = ordered.part(node.var, &ordered.assignment_at(node));
+        let heuristic = self.own_heuristic_ticks();
+        let effort = Effort { ordering: heuristic / 2, heuristic, search: self.meter.left() / 2 };
+        let attempt = afresh::solve(part, budget, effort, &mut self.rng, &mut self.meter)?;
+        self.count_nodes(attempt.nodes, started);
+        let solution = attempt.solution.map(|(_, mut states)| {
+            states.truncate(ordered.subtree(node.var).len());
+            states
+        });
+        Some((
+            Finding { node: node.clone(), lower: attempt.lower, solution, branches: Vec::new() },
+            attempt.finished,
+        ))
+    }
+
     /// What the search knows of its node. A solution within `budget` becomes the new budget.
-    fn finding(&mut self, search: &mut Aobb, node: &NodeId, budget: &mut Cost) -> Finding {
+    fn finding(
+        &mut self,
+        search: &mut dyn NodeSearch,
+        node: &NodeId,
+        budget: &mut Cost,
+    ) -> Finding {
         let (lower, upper) = search.bounds();
         let solution = (upper < *budget).then(|| search.solution(&mut self.meter)).flatten();
         if solution.is_some() {

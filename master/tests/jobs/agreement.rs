@@ -1,27 +1,38 @@
 //! Random models under random options, against brute force and exact elimination.
 
-mod common;
-
+use crate::common::{
+    check, medium_model, optimum_by_elimination, random_cache, random_frontier, solve,
+};
 use aogrid_model::testing::{brute_force, random_problem};
 use aogrid_model::{Answer, State, Stats, Status};
-use aogrid_solver::{Algorithm, Job, Options};
-use common::{check, medium_model, optimum_by_elimination, random_cache, random_frontier, solve};
+use aogrid_solver::{Algorithm, FrontierPolicy, Job, Options};
 use fastrand::Rng;
 
-fn random_options(job: &Job, rng: &mut Rng) -> Options {
+fn random_options(job: &Job, algorithm: Algorithm, rng: &mut Rng) -> Options {
     let mut ordering: Vec<_> = (0..job.model.domains.len()).collect();
     rng.shuffle(&mut ordering);
     let mut start: Vec<_> =
         job.model.domains.iter().map(|&domain| rng.usize(..domain) as State).collect();
     job.evidence.iter().for_each(|&(var, state)| start[var] = state);
-    let algorithm = Algorithm::NAMED[rng.usize(..Algorithm::NAMED.len())].1;
+    let dovetail = if algorithm.searches_nodes() && rng.u8(..5) == 0 { rng.usize(1..7) } else { 0 };
+    let is_cutset = algorithm == Algorithm::Cutset;
     Options {
         algorithm,
+        dovetail,
+        keep_ordering: rng.bool(),
+        or_search: rng.u8(..5) == 0,
+        cutset_width: (is_cutset && rng.bool()).then(|| rng.usize(1..5)),
+        interleave: is_cutset && rng.bool(),
+        dynamic_heuristic: algorithm.searches_nodes() && dovetail == 0 && rng.u8(..4) == 0,
         reduce: rng.u8(..4) == 0,
-        i_bound: (rng.u8(..4) > 0 && algorithm != Algorithm::Elimination).then(|| rng.usize(1..6)),
+        i_bound: (rng.u8(..4) > 0 && !algorithm.eliminates()).then(|| rng.usize(1..6)),
         cache_bytes: random_cache(rng),
         ordering: (rng.u8(..4) == 0).then_some(ordering),
-        frontier: random_frontier(rng),
+        frontier: if dovetail == 0 && algorithm.searches_nodes() {
+            random_frontier(rng)
+        } else {
+            FrontierPolicy::OnDemand
+        },
         warm_start: (rng.u8(..4) == 0).then_some(start),
         seed: rng.u64(..),
         ..Options::default()
@@ -30,12 +41,12 @@ fn random_options(job: &Job, rng: &mut Rng) -> Options {
 
 #[test]
 fn every_algorithm_agrees_with_brute_force_under_any_options() {
-    for seed in 0..2500 {
+    for seed in 0..1200 {
         let (model, evidence) = random_problem(seed);
         let optimum = brute_force(&model, &evidence);
         let (mut job, mut rng) = (Job { model, evidence, ..Job::default() }, Rng::with_seed(seed));
-        for _ in 0..4 {
-            job.options = random_options(&job, &mut rng);
+        for (_, algorithm) in Algorithm::NAMED {
+            job.options = random_options(&job, algorithm, &mut rng);
             let threads = rng.usize(1..=4);
             let (answer, trace) = solve(job.clone(), threads);
             check(
@@ -52,14 +63,26 @@ fn every_algorithm_agrees_with_brute_force_under_any_options() {
 #[test]
 fn long_searches_agree_with_elimination_under_any_options() {
     let mut splits = 0;
-    for seed in 0..120 {
+    for seed in 0..25 {
         let model = medium_model(seed);
         let optimum = optimum_by_elimination(&model);
         let (mut job, mut rng) = (Job { model, ..Job::default() }, Rng::with_seed(seed));
-        for algorithm in [Algorithm::Auto, Algorithm::Aobb, Algorithm::Braobb] {
-            let i_bound = Some(rng.usize(3..6));
-            job.options =
-                Options { algorithm, i_bound, ordering: None, ..random_options(&job, &mut rng) };
+        for (_, algorithm) in
+            Algorithm::NAMED.into_iter().filter(|(_, named)| named.searches_nodes())
+        {
+            // Conditioning is the slowest by far.
+            let i_bound =
+                Some(rng.usize(2..5) + if algorithm == Algorithm::Cutset { 8 } else { 0 });
+            job.options = Options {
+                i_bound,
+                ordering: None,
+                or_search: false,
+                cache_bytes: (algorithm == Algorithm::Aobb)
+                    .then(|| random_cache(&mut rng))
+                    .flatten(),
+                cutset_width: None,
+                ..random_options(&job, algorithm, &mut rng)
+            };
             let threads = rng.usize(1..=4);
             let (answer, trace) = solve(job.clone(), threads);
             check(

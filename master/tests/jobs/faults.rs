@@ -1,19 +1,17 @@
 //! The scheduler with several workers that come, go, repeat themselves and lie.
 
-mod common;
-
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::Duration;
 
+use crate::common::{check, medium_model, optimum_by_elimination, random_cache, random_frontier};
 use aogrid_master::{Command, Event, JobState, Scheduler, WorkerId, WorkerInfo};
-use aogrid_model::{Answer, Progress, StopReason};
+use aogrid_model::{Answer, Progress, StopReason, generate};
 use aogrid_solver::{
     Algorithm, FrontierPolicy, Instruction, Job, JobId, News, Options, Outcome, Report,
 };
 use aogrid_worker::{Pool, Resources};
-use common::{check, medium_model, optimum_by_elimination, random_cache, random_frontier};
 use fastrand::Rng;
 
 const NOW: Duration = Duration::ZERO;
@@ -139,6 +137,30 @@ fn lost_workers_late_joiners_and_repeated_reports_do_not_change_the_answer() {
         cancellations += cluster.cancellations;
     }
     assert!(reassigned > 0 && tightenings > 0 && cancellations > 0);
+}
+
+#[test]
+fn an_easy_job_does_not_wait_for_a_hard_one_that_holds_every_core() {
+    let mut cluster = Cluster::of(1);
+    cluster.submit(1, &Job { model: generate::potts(60, 8, 900, 1), ..Job::default() });
+    let easy = Job { model: medium_model(2), ..Job::default() };
+    let mut started_at_once = false;
+    cluster.run(|cluster, _, _| match cluster.scheduler.job(NOW, 2) {
+        None if cluster.answer(1).stats.rounds >= 4 => {
+            cluster.submit(2, &easy);
+            started_at_once = cluster.scheduler.workers()[0].busy == 2;
+        }
+        Some(job) if job.state == JobState::Ended => cluster.handle(Event::Cancelled(1)),
+        _ => {}
+    });
+    assert!(started_at_once);
+    check(
+        &easy,
+        optimum_by_elimination(&easy.model),
+        &cluster.answer(2),
+        &cluster.traces[&2],
+        "easy",
+    );
 }
 
 #[test]

@@ -61,6 +61,9 @@ pub fn random_cache(rng: &mut Rng) -> Option<u64> {
 /// The answer is the optimum, and every bound on the way to it was valid.
 pub fn check(job: &Job, optimum: Cost, answer: &Answer, trace: &[Progress], case: &str) {
     let truth = cost_to_log10(optimum);
+    assert_eq!(answer.ordering.is_some(), job.options.keep_ordering, "{case}");
+    let options = Options { ordering: answer.ordering.clone(), ..job.options.clone() };
+    assert_eq!(Job { options, ..job.clone() }.validate(), Ok(()), "{case}");
     for progress in trace {
         assert!(
             progress.lower_log10.is_none_or(|lower| lower <= truth + ROUNDING),

@@ -1,0 +1,72 @@
+//! Solving a conditioned part as a problem of its own: reduced, ordered and given its own
+//! heuristic. This is the step of large-neighbourhood search, and of dynamic mini-buckets.
+
+use std::sync::Arc;
+
+use aogrid_inference::kernel::Kernel;
+use aogrid_inference::minibucket::{Cap, MiniBuckets, Partition};
+use aogrid_inference::ordering::{self, Graph};
+use aogrid_inference::reduce::{Rules, Trail, simplify};
+use aogrid_inference::{Meter, Network, Ticks};
+use aogrid_model::{Cost, State};
+use fastrand::Rng;
+
+use crate::aobb::Aobb;
+use crate::{Cache, NodeSearch, Ordered, Space, Subproblem};
+
+const TICKS_PER_POLL: Ticks = 1 << 20;
+
+#[derive(Clone, Copy)]
+pub struct Effort {
+    pub ordering: Ticks,
+    /// It stores less than two bytes for each tick.
+    pub heuristic: Ticks,
+    pub search: Ticks,
+}
+
+pub struct Attempt {
+    /// Whether nothing is cheaper than the solution or, if there is none, than the cutoff.
+    pub finished: bool,
+    pub lower: Cost,
+    /// The best found below the cutoff.
+    pub solution: Option<(Cost, Vec<State>)>,
+    pub nodes: u64,
+}
+
+/// `None` if the meter is stopped or the system refuses the memory.
+pub fn solve(
+    part: Network,
+    cutoff: Cost,
+    effort: Effort,
+    rng: &mut Rng,
+    meter: &mut Meter,
+) -> Option<Attempt> {
+    let mut trail = Trail::default();
+    let part = simplify(part, Rules::Structure, &mut trail, meter);
+    let tree = meter
+        .within(effort.ordering, |meter| ordering::search(&Graph::of(&part), None, rng, meter));
+    let ordered = Arc::new(Ordered::new(&part, &tree, &mut trail, meter));
+    let network = &ordered.network;
+    let guess = (effort.heuristic / (network.variables() as Ticks + 1)).max(1).ilog2();
+    let affordable = |partition: &Partition| partition.work(0.0) <= effort.heuristic as f64;
+    let partition = Partition::largest(network, Cap::NONE, guess, affordable, meter);
+    let buckets = MiniBuckets::new(network, partition, 0, cutoff, &mut Kernel::default(), meter)?;
+    let space = Space::new(ordered.clone(), buckets, meter);
+    let cache =
+        Cache::with_bytes(if space.partition().is_exact() { 0 } else { effort.heuristic / 10 });
+    let mut search = Aobb::new(Subproblem::new(&space, &cache, &ordered.root(), cutoff), true);
+    meter.within(effort.search, |meter| {
+        while !search.is_finished() && !meter.exhausted() {
+            search.run(meter.left().min(TICKS_PER_POLL), meter);
+        }
+    });
+    let solution = search.solution(meter).map(|states| (network.cost(&states), trail.lift(states)));
+    let solution = solution.filter(|(cost, _)| *cost < cutoff);
+    let attempt = Attempt {
+        finished: search.is_finished(),
+        lower: search.bounds().0,
+        solution,
+        nodes: search.nodes(),
+    };
+    (!meter.stopped()).then_some(attempt)
+}

@@ -1,0 +1,118 @@
+//! A node to be searched, and what the cache alone can say about it.
+
+use std::collections::VecDeque;
+
+use aogrid_inference::{Meter, Ticks};
+use aogrid_model::{Cost, State, VarId};
+
+use crate::aobb::Aobb;
+use crate::cache::Entry;
+use crate::{Cache, Finding, NodeId, NodeSearch, Space};
+
+/// A piece of graph that is handed back ends once it has this many open nodes,
+pub(crate) const ENOUGH_OPEN_NODES: usize = 24;
+/// or this many nodes in all.
+pub(crate) const ENOUGH_FINDINGS: usize = 1000;
+
+#[derive(Clone)]
+pub struct Subproblem<'a> {
+    pub(crate) space: &'a Space,
+    pub(crate) cache: &'a Cache,
+    pub(crate) top: VarId,
+    /// Reaches the top node.
+    pub(crate) assignment: Vec<State>,
+    /// The heuristic value of the top node, which turns excess into cost.
+    pub(crate) base: Cost,
+    /// Only solutions with less excess matter. −∞ if the heuristic rules out the node.
+    pub(crate) limit: Cost,
+}
+
+impl<'a> Subproblem<'a> {
+    /// The search for the best solution of `node` that costs less than `budget`.
+    pub fn new(space: &'a Space, cache: &'a Cache, node: &NodeId, budget: Cost) -> Self {
+        let assignment = space.ordered.assignment_at(node);
+        let base = space.heuristic(node.var, &assignment);
+        let limit = if base == Cost::INFINITY { Cost::NEG_INFINITY } else { budget - base };
+        Self { space, cache, top: node.var, assignment, base, limit }
+    }
+
+    pub(crate) fn tighten(&mut self, budget: Cost) {
+        self.limit = self.limit.min(budget - self.base);
+    }
+
+    /// A solution of this excess, which a search has just proved optimal. AOBB follows the cache
+    /// to it, and fills any gaps.
+    pub(crate) fn trace(&self, excess: Cost, meter: &mut Meter) -> Option<Vec<State>> {
+        let mut tracer =
+            Aobb::new(Self { limit: excess + crate::aobb::MARGIN, ..self.clone() }, false);
+        while !tracer.is_finished() && !meter.stopped() {
+            tracer.run(1 << 20, meter);
+        }
+        tracer.solution(meter)
+    }
+
+    /// Expands the top of the graph, with what is in the cache and this much about the top node.
+    pub(crate) fn split_by_cache(
+        &self,
+        lower: Cost,
+        solution: Option<Vec<State>>,
+        meter: &mut Meter,
+    ) -> Vec<Finding> {
+        let Self { space, cache, .. } = *self;
+        let (mut indices, mut findings) = (space.scratch(), Vec::new());
+        let mut cached = |var, assignment: &[State]| {
+            let known = space.locate(var, assignment, &mut indices).and_then(|key| cache.get(key));
+            let mut excesses = vec![0.0; space.nodes[var].domain];
+            space.excesses(var, &indices, &mut excesses);
+            (known.unwrap_or(Entry { excess: 0.0, best: None }), excesses)
+        };
+        // Each node to describe, and the excess below which it is worth expanding.
+        let mut queue =
+            VecDeque::from([(space.ordered.node(self.top, &self.assignment), self.limit)]);
+        let (mut assignment, mut open) = (self.assignment.clone(), 1);
+        while let Some((node, limit)) = queue.pop_front() {
+            let var = node.var;
+            space.ordered.lead_to(&node, &mut assignment);
+            let mut finding = space.finding(var, &mut assignment);
+            let (base, (entry, excesses)) = (finding.lower, cached(var, &assignment));
+            finding.lower = (base + entry.excess).max(if var == self.top { lower } else { base });
+            open -= usize::from(limit > 0.0);
+            if entry.best.is_some() {
+                let solved = Self { top: var, assignment: assignment.clone(), base, ..*self };
+                finding.solution = solved.trace(entry.excess, meter);
+            } else if entry.excess < limit
+                && !space.is_exact(var)
+                && open < ENOUGH_OPEN_NODES / 2
+                && findings.len() < ENOUGH_FINDINGS
+            {
+                let children = space.ordered.tree().children(var);
+                for (state, excess) in excesses.into_iter().enumerate() {
+                    assignment[var] = state as State;
+                    let mut total = excess;
+                    if excess < limit {
+                        let known: Vec<_> = children
+                            .iter()
+                            .map(|&child| cached(child, &assignment).0.excess)
+                            .collect();
+                        total += known.iter().sum::<Cost>();
+                        for (child, known) in children.iter().zip(known).filter(|_| total < limit) {
+                            // Small siblings are left whole.
+                            let limit = if Some(child) == children.last() {
+                                limit - total + known
+                            } else {
+                                0.0
+                            };
+                            open += usize::from(limit > 0.0);
+                            queue.push_back((space.ordered.node(*child, &assignment), limit));
+                        }
+                    }
+                    finding.branches.push(base + total);
+                }
+            }
+            findings.push(finding);
+        }
+        findings[0].solution = findings[0].solution.take().or(solution);
+        meter.spend((3 * findings.len() * space.nodes.len()) as Ticks);
+        findings
+    }
+}

@@ -1,0 +1,114 @@
+//! The algorithms that users can name, and the search that each runs on a node.
+
+use aogrid_search::aobb::Aobb;
+use aogrid_search::aobf::Aobf;
+use aogrid_search::cutset::{self, Cutset};
+use aogrid_search::rbfaoo::{Rbfaoo, WeightedRbfaoo};
+use aogrid_search::{NodeId, NodeSearch, Subproblem};
+use serde::{Deserialize, Serialize};
+
+use crate::heuristic::Heuristic;
+use crate::{Options, Site};
+use aogrid_model::Cost;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Algorithm {
+    #[default]
+    Auto,
+    Aobb,
+    Braobb,
+    Aobf,
+    Rbfaoo,
+    Sprbfaoo,
+    Wrbfaoo,
+    Cutset,
+    Lds,
+    Elimination,
+    /// Elimination, and then best-first search for the m best.
+    BeBf,
+}
+
+impl Algorithm {
+    /// Every algorithm, under the name that users give it.
+    pub const NAMED: [(&str, Self); 11] = [
+        ("auto", Self::Auto),
+        ("aobb", Self::Aobb),
+        ("braobb", Self::Braobb),
+        ("aobf", Self::Aobf),
+        ("rbfaoo", Self::Rbfaoo),
+        ("sprbfaoo", Self::Sprbfaoo),
+        ("wrbfaoo", Self::Wrbfaoo),
+        ("cutset", Self::Cutset),
+        ("lds", Self::Lds),
+        ("elimination", Self::Elimination),
+        ("be-bf", Self::BeBf),
+    ];
+
+    pub fn name(self) -> &'static str {
+        Self::NAMED.iter().find(|(_, algorithm)| *algorithm == self).expect("all are named").0
+    }
+
+    /// Whether it solves nodes of the AND/OR graph. The others need only the heuristic.
+    pub fn searches_nodes(self) -> bool {
+        self != Self::Lds && !self.eliminates()
+    }
+
+    /// Whether it needs an exact heuristic.
+    pub fn eliminates(self) -> bool {
+        matches!(self, Self::Elimination | Self::BeBf)
+    }
+
+    /// Whether one search uses all of a worker's threads.
+    pub fn takes_whole_worker(self) -> bool {
+        self == Self::Sprbfaoo
+    }
+
+    /// Whether it needs memory of its own besides the cache.
+    pub(crate) fn needs_own_memory(self) -> bool {
+        matches!(self, Self::Aobf | Self::Wrbfaoo | Self::Cutset)
+    }
+
+    /// What contestant number `place` of a dovetailed job runs.
+    pub fn for_contestant(self, place: usize) -> Self {
+        const FIELD: [Algorithm; 4] =
+            [Algorithm::Braobb, Algorithm::Rbfaoo, Algorithm::Aobf, Algorithm::Sprbfaoo];
+        if self == Self::Auto { FIELD[place % FIELD.len()] } else { self }
+    }
+
+    pub(crate) fn search<'a>(
+        self,
+        heuristic: &'a Heuristic,
+        node: &NodeId,
+        budget: Cost,
+        options: &Options,
+        site: &'a Site,
+    ) -> Box<dyn NodeSearch + 'a> {
+        let subproblem = Subproblem::new(&heuristic.space, &heuristic.cache, node, budget);
+        let (overestimation, memory) = (options.overestimation, heuristic.own_bytes);
+        match self {
+            Self::Aobb => Box::new(Aobb::new(subproblem, false)),
+            Self::Aobf => Box::new(Aobf::new(subproblem, memory)),
+            Self::Rbfaoo => Box::new(Rbfaoo::new(subproblem, overestimation, None)),
+            Self::Sprbfaoo => {
+                Box::new(Rbfaoo::new(subproblem, overestimation, Some(&site.kernel_threads)))
+            }
+            Self::Wrbfaoo => Box::new(WeightedRbfaoo::new(
+                subproblem,
+                overestimation,
+                (memory / 2).min(heuristic.cache.bytes()),
+            )),
+            Self::Cutset => {
+                let width = options
+                    .cutset_width
+                    .unwrap_or(heuristic.space.partition().i_bound().saturating_sub(1));
+                Box::new(Cutset::new(
+                    subproblem,
+                    cutset::Settings { width, interleave: options.interleave, memory },
+                ))
+            }
+            Self::Auto | Self::Braobb | Self::Lds | Self::Elimination | Self::BeBf => {
+                Box::new(Aobb::new(subproblem, true))
+            }
+        }
+    }
+}

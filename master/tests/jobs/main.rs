@@ -1,0 +1,6 @@
+//! Whole jobs, through the scheduler and real pools of threads.
+
+mod agreement;
+mod common;
+mod faults;
+mod m_best;
