@@ -7,23 +7,10 @@ use crate::table::lesser;
 /// Sets `out[x]` to the least of `table[h][x][l] + low[l] + high[h]`.
 #[inline(always)]
 pub fn min_marginal(table: &[Cost], low: &[Cost], high: &[Cost], out: &mut [Cost]) {
-    // Constant sizes unroll completely, and most variables are Boolean.
-    match (low.len(), out.len(), high.len()) {
-        (1, 2, 2) => general(table, &low[..1], &high[..2], &mut out[..2]),
-        (2, 2, 1) => general(table, &low[..2], &high[..1], &mut out[..2]),
-        (1, 2, 4) => general(table, &low[..1], &high[..4], &mut out[..2]),
-        (2, 2, 2) => general(table, &low[..2], &high[..2], &mut out[..2]),
-        (4, 2, 1) => general(table, &low[..4], &high[..1], &mut out[..2]),
-        _ => general(table, low, high, out),
-    }
-}
-
-#[inline(always)]
-fn general(table: &[Cost], low: &[Cost], high: &[Cost], out: &mut [Cost]) {
     out.fill(Cost::INFINITY);
     let block_len = low.len() * out.len();
     for (at, &above) in high.iter().enumerate() {
-        if block_len > 4 && above == Cost::INFINITY {
+        if table.len() > 8 && above == Cost::INFINITY {
             continue;
         }
         let block = &table[at * block_len..][..block_len];
@@ -51,6 +38,32 @@ fn least_sum(a: &[Cost], b: &[Cost]) -> Cost {
         least = lesser(lesser(lanes[0], lanes[2]), lesser(lanes[1], lanes[3]));
     }
     a_rest.iter().zip(b_rest).fold(least, |least, (a, b)| lesser(least, a + b))
+}
+
+/// The same for a table of two or three Boolean variables, which is summed in registers. Most
+/// tables of many models are such. Returns whether this one is. `row` gives what one of the
+/// variables `below` or `above` adds, each of which has at least two states.
+#[inline(always)]
+pub fn min_boolean_marginal<T>(
+    table: &[Cost],
+    below: &[T],
+    above: &[T],
+    row: impl Fn(&T) -> [Cost; 2],
+    out: &mut [Cost],
+) -> bool {
+    let both = |a: &T, b: &T| {
+        let (a, b) = (row(a), row(b));
+        [a[0] + b[0], a[1] + b[0], a[0] + b[1], a[1] + b[1]]
+    };
+    match (below, above, table.len()) {
+        ([], [a], 4) => min_marginal(table, &[0.0], &row(a), &mut out[..2]),
+        ([a], [], 4) => min_marginal(table, &row(a), &[0.0], &mut out[..2]),
+        ([], [a, b], 8) => min_marginal(table, &[0.0], &both(a, b), &mut out[..2]),
+        ([a], [b], 8) => min_marginal(table, &row(a), &row(b), &mut out[..2]),
+        ([a, b], [], 8) => min_marginal(table, &both(a, b), &[0.0], &mut out[..2]),
+        _ => return false,
+    }
+    true
 }
 
 /// For each joint state of some variables, the sum of one cost from each of their rows.

@@ -58,6 +58,11 @@ impl Algorithm {
         matches!(self, Self::Elimination | Self::BeBf)
     }
 
+    /// Whether it has no answer until it has a proof.
+    pub(crate) fn is_best_first(self) -> bool {
+        matches!(self, Self::Aobf | Self::Rbfaoo | Self::Sprbfaoo)
+    }
+
     /// Whether one search uses all of a worker's threads.
     pub fn takes_whole_worker(self) -> bool {
         self == Self::Sprbfaoo
@@ -70,8 +75,13 @@ impl Algorithm {
 
     /// What contestant number `place` of a dovetailed job runs.
     pub fn for_contestant(self, place: usize) -> Self {
-        const FIELD: [Algorithm; 4] =
-            [Algorithm::Braobb, Algorithm::Rbfaoo, Algorithm::Aobf, Algorithm::Sprbfaoo];
+        const FIELD: [Algorithm; 5] = [
+            Algorithm::Aobb,
+            Algorithm::Rbfaoo,
+            Algorithm::Aobf,
+            Algorithm::Sprbfaoo,
+            Algorithm::Braobb,
+        ];
         if self == Self::Auto { FIELD[place % FIELD.len()] } else { self }
     }
 

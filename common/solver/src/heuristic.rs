@@ -144,12 +144,13 @@ impl Request<'_> {
         meter: &mut Meter,
     ) -> Option<Heuristic> {
         let old = old.filter(|old| old.epoch == self.epoch.id);
-        let for_searches = if self.algorithm.needs_own_memory() { self.memory / 2 } else { 0 };
-        let memory = self.memory - for_searches;
-        let (partition, tightenings, at_limit) =
-            self.choose(memory - 2 * (memory / CACHE_SHARE), meter);
+        let shared = self.algorithm.needs_own_memory();
+        let most = (self.memory - 2 * (self.memory / CACHE_SHARE)) / if shared { 2 } else { 1 };
+        let (partition, tightenings, at_limit) = self.choose(most, meter);
         let bytes = self.bytes_for(&partition);
-        let spare = memory.checked_sub(bytes)?;
+        let spare = self.memory.checked_sub(bytes)?;
+        let for_searches = if shared { spare / 3 * 2 } else { 0 };
+        let spare = spare - for_searches;
         let cache_bytes = if partition.is_exact() { 0 } else { self.cache_bytes(spare) };
         claim(bytes + 2 * cache_bytes + for_searches);
 

@@ -1,6 +1,8 @@
 //! How a worker's memory limit is divided. All figures are computed, never measured, so that runs
 //! repeat.
 
+use aogrid_model::Model;
+
 use crate::{FrontierPolicy, Job};
 
 /// The program and its buffers.
@@ -8,7 +10,7 @@ const PROCESS_BYTES: u64 = 14 << 20;
 /// A thread's stack and its part of the allocator.
 const THREAD_BYTES: u64 = 4 << 20;
 /// The largest frontier that a master in the same process makes by its own search.
-const FRONTIER_BYTES: usize = 12 << 20;
+const FRONTIER_BYTES: u64 = 12 << 20;
 /// The part of the limit for what leases need while they run: open nodes and small heuristics.
 const SCRATCH_SHARE: u64 = 12;
 
@@ -30,14 +32,25 @@ impl Allotment {
     }
 }
 
+fn copy_bytes(model: &Model) -> u64 {
+    let scopes: usize = model.factors.iter().map(|factor| 4 + factor.scope.len()).sum();
+    (8 * model.entries() + 24 * scopes + 128 * model.domains.len()) as u64
+}
+
+/// What the first plan takes, which gives an answer.
+pub fn least_bytes(job: &Job) -> u64 {
+    3 * copy_bytes(&job.model)
+}
+
 /// What a job takes apart from its heuristic and cache: the model, its epochs, and the working
 /// copies and graphs of the threads that plan.
 pub fn working_bytes(job: &Job, planners: usize) -> u64 {
-    let model = &job.model;
-    let scopes: usize = model.factors.iter().map(|factor| 4 + factor.scope.len()).sum();
-    let one_copy = 8 * model.entries() + 24 * scopes + 128 * model.domains.len();
-    let list = job.options.best * (256 + 16 * model.domains.len());
     let frontier =
         if job.options.frontier == FrontierPolicy::OnDemand { 0 } else { FRONTIER_BYTES };
-    (list + frontier + one_copy * (4 + 2 * planners + job.options.dovetail)) as u64
+    frontier + copy_bytes(&job.model) * (4 + 2 * planners + job.options.dovetail) as u64
+}
+
+/// What listing the m best takes besides.
+pub fn list_bytes(job: &Job) -> u64 {
+    (job.options.best * (256 + 16 * job.model.domains.len())) as u64
 }

@@ -43,6 +43,8 @@ pub struct Lease {
     pub allowance: Ticks,
     /// Only assignments of the whole model below this matter.
     pub cutoff: Cost,
+    /// The best bound so far, from any engine.
+    pub lower: Cost,
     pub seed: u64,
 }
 

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use aogrid_inference::kernel::Threads;
 
-use crate::memory::{Allotment, working_bytes};
+use crate::memory::{Allotment, least_bytes, working_bytes};
 use crate::strategy::MOST_PLANNERS;
 use crate::{Job, Workspace};
 
@@ -41,7 +41,7 @@ impl Site {
     /// The memory that the jobs' models leave, and the number of jobs.
     fn spare(&self) -> (u64, u64) {
         let workspaces = self.workspaces();
-        let working = workspaces.iter().map(|workspace| workspace.working_bytes).sum();
+        let working = workspaces.iter().map(|workspace| workspace.working_bytes()).sum();
         (self.memory.jobs.saturating_sub(working), workspaces.len() as u64)
     }
 
@@ -50,9 +50,8 @@ impl Site {
     pub fn load(self: &Arc<Self>, job: Arc<Job>) -> Arc<Workspace> {
         let (spare, _) = self.spare();
         let bytes = |planners| working_bytes(&job, planners);
-        // The first plan needs half as much, and gives an answer.
         let affordable = |&planners: &usize| {
-            if planners > 1 { bytes(planners) <= spare / 2 } else { bytes(1) / 2 <= spare }
+            if planners > 1 { bytes(planners) <= spare / 2 } else { least_bytes(&job) <= spare }
         };
         let planners = (1..=self.threads.min(MOST_PLANNERS)).rev().find(affordable).unwrap_or(0);
         let workspace =

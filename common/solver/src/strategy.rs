@@ -40,6 +40,10 @@ const LEAST_BRANCH_SHARE: f64 = 0.02;
 const MOST_BRANCH_SHARE: f64 = 6.0;
 /// A job is stuck if a round leaves this much of the gap.
 const STUCK_GAP: f64 = 0.75;
+/// The least share of a local search. It doubles for each round that the job stays stuck.
+const LEAST_LOCAL_SHARE: f64 = 0.01;
+const STUCK_SHARE: f64 = 0.08;
+const MOST_STUCK_SHARE: f64 = 0.5;
 /// Elimination is near if it takes at most this many times the effort.
 const SOON: f64 = 30.0;
 
@@ -89,10 +93,10 @@ impl Share {
         Self { full, now: full, gained: true }
     }
 
-    /// Halves after a round without gain, down to `least` of the full share.
+    /// Halves after a round without gain, down to `least`.
     fn for_next_round(&mut self, least: f64) -> f64 {
         let gained = std::mem::take(&mut self.gained);
-        self.now = if gained { self.full } else { (self.now * 0.5).max(self.full * least) };
+        self.now = if gained { self.full } else { self.now / 2.0 }.max(least);
         self.now
     }
 }
@@ -114,6 +118,8 @@ pub struct Strategy {
     search_left: f64,
     anneal: Share,
     neighbourhoods: Share,
+    /// The least share of each of those two.
+    local_share: f64,
     plan: Share,
     /// The share of the search with a dynamic ordering.
     branch: f64,
@@ -138,6 +144,7 @@ impl Strategy {
             search_left: 0.0,
             anneal: Share::new(ANNEAL_SHARE),
             neighbourhoods: Share::new(NEIGHBOURHOODS_SHARE),
+            local_share: LEAST_LOCAL_SHARE,
             plan: Share::new(PLAN_SHARE),
             branch: FIRST_BRANCH_SHARE,
             gap: f64::INFINITY,
@@ -223,7 +230,7 @@ impl Strategy {
             return (0..self.contestants)
                 .for_each(|place| self.prepare(Activity::Race(place), PLAN_SHARE, 1));
         }
-        let share = self.plan.for_next_round(1.0 / 8.0);
+        let share = self.plan.for_next_round(PLAN_SHARE / 8.0);
         self.prepare(
             Activity::Plan { reduce },
             share,
@@ -243,7 +250,13 @@ impl Strategy {
         // While the gap hardly closes, a proof is far off and the answer is what counts.
         let gap = standing.cutoff - standing.lower;
         let stuck = gap >= STUCK_GAP * std::mem::replace(&mut self.gap, gap);
-        let least = if stuck { 0.5 } else { 1.0 / 16.0 };
+        let most = if self.is_young() { STUCK_SHARE } else { MOST_STUCK_SHARE };
+        self.local_share = if stuck {
+            (2.0 * self.local_share).clamp(STUCK_SHARE, most)
+        } else {
+            LEAST_LOCAL_SHARE
+        };
+        let least = self.local_share;
         let shares = [self.anneal.for_next_round(least), self.neighbourhoods.for_next_round(least)];
         self.prepare(Activity::Anneal, shares[0], self.cores);
         self.prepare(Activity::Neighbourhoods, shares[1], self.cores);

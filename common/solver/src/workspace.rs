@@ -9,6 +9,7 @@ use aogrid_inference::{Meter, Ticks};
 use aogrid_model::Cost;
 
 use crate::heuristic::{Heuristic, Request};
+use crate::memory::list_bytes;
 use crate::{Epoch, EpochId, Job, Site, Usage};
 
 pub(crate) struct LoadedEpoch {
@@ -20,7 +21,9 @@ pub(crate) struct LoadedEpoch {
 pub struct Workspace {
     pub(crate) job: Arc<Job>,
     pub(crate) site: Arc<Site>,
-    pub(crate) working_bytes: u64,
+    working_bytes: u64,
+    /// Set by the first lease that lists the m best.
+    pub(crate) listing: AtomicBool,
     /// A plan holds one of these. There are none if the job does not fit at all.
     pub(crate) planners: Vec<Mutex<()>>,
     epochs: Mutex<HashMap<EpochId, Arc<LoadedEpoch>>>,
@@ -50,6 +53,7 @@ impl Workspace {
             job,
             site,
             working_bytes,
+            listing: AtomicBool::new(false),
             planners: (0..planners).map(|_| Mutex::default()).collect(),
             heuristic_bytes: AtomicU64::new(0),
             epochs: Mutex::default(),
@@ -57,6 +61,11 @@ impl Workspace {
             building: Mutex::default(),
             replacing: AtomicBool::new(false),
         }
+    }
+
+    /// What the job takes now, apart from its heuristic and cache.
+    pub(crate) fn working_bytes(&self) -> u64 {
+        self.working_bytes + if self.listing.load(Relaxed) { list_bytes(&self.job) } else { 0 }
     }
 
     fn epochs(&self) -> std::sync::MutexGuard<'_, HashMap<EpochId, Arc<LoadedEpoch>>> {

@@ -71,7 +71,7 @@ pub struct Frontier {
 impl Frontier {
     pub fn new(epoch: Arc<Epoch>, job: Arc<Job>) -> Self {
         let mut frontier = Self {
-            scored: epoch.ordered.assignment_at(&epoch.ordered.root()),
+            scored: vec![0; epoch.ordered.network.variables() + 1],
             epoch,
             job,
             nodes: Vec::new(),

@@ -213,6 +213,7 @@ impl Run {
             work,
             allowance,
             cutoff,
+            lower: self.record.lower,
             seed,
         }));
         self.leases.insert(

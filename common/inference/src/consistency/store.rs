@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use aogrid_model::{Cost, VarId};
 
-use crate::marginal::{min_marginal, outer_sum};
+use crate::marginal::{min_boolean_marginal, min_marginal, outer_sum};
 use crate::table::lesser;
 use crate::{Network, Ticks};
 
@@ -180,31 +180,21 @@ impl<'a> Store<'a> {
         let cost = |axis: &Axis, state: usize| {
             costs[axis.shift as usize + state] + costs[extra + axis.unary as usize + state]
         };
-        let pair = |axis: &Axis| [cost(axis, 0), cost(axis, 1)];
-        let quad =
-            |a: [Cost; 2], b: [Cost; 2]| [a[0] + b[0], a[1] + b[0], a[0] + b[1], a[1] + b[1]];
-        // Small Boolean tables are most of many models, and are summed in registers.
-        match (&self.axes[all.start..place], &self.axes[place + 1..all.end], table.len()) {
-            ([], [a], 4) => min_marginal(table, &[0.0], &pair(a), &mut out[..2]),
-            ([a], [], 4) => min_marginal(table, &pair(a), &[0.0], &mut out[..2]),
-            ([], [a, b], 8) => min_marginal(table, &[0.0], &quad(pair(a), pair(b)), &mut out[..2]),
-            ([a], [b], 8) => min_marginal(table, &pair(a), &pair(b), &mut out[..2]),
-            ([a, b], [], 8) => min_marginal(table, &quad(pair(a), pair(b)), &[0.0], &mut out[..2]),
-            (below, above, entries) => {
-                let row = |axis: &Axis| {
-                    let (shifts, extras) =
-                        (&costs[axis.shift as usize..], &costs[extra + axis.unary as usize..]);
-                    shifts[..axis.domain as usize]
-                        .iter()
-                        .zip(extras)
-                        .map(|(shift, extra)| shift + extra)
-                };
-                let [low, high] = &mut self.sums;
-                let (low, high) =
-                    (outer_sum(below.iter().map(row), low), outer_sum(above.iter().map(row), high));
-                min_marginal(table, low, high, out);
-                self.ticks += 25 + entries as Ticks / 4;
-            }
+        let (below, above) = (&self.axes[all.start..place], &self.axes[place + 1..all.end]);
+        if !min_boolean_marginal(table, below, above, |axis| [cost(axis, 0), cost(axis, 1)], out) {
+            let row = |axis: &Axis| {
+                let (shifts, extras) =
+                    (&costs[axis.shift as usize..], &costs[extra + axis.unary as usize..]);
+                shifts[..axis.domain as usize]
+                    .iter()
+                    .zip(extras)
+                    .map(|(shift, extra)| shift + extra)
+            };
+            let [low, high] = &mut self.sums;
+            let (low, high) =
+                (outer_sum(below.iter().map(row), low), outer_sum(above.iter().map(row), high));
+            min_marginal(table, low, high, out);
+            self.ticks += 25 + table.len() as Ticks / 4;
         }
         let (shifts, masks) =
             (&costs[own.shift as usize..], &costs[self.states + own.unary as usize..]);

@@ -2,14 +2,14 @@
 //!
 //! Shifts never change the cost of an assignment. They keep every table and every variable at
 //! zero or above, so what has been moved into the constant is a lower bound, and the cost of a
-//! state is its reduced cost.
+//! state is its reduced cost. Every variable must have at least two states.
 
 use std::ops::Range;
 
 use aogrid_model::{Cost, State, VarId};
 use multiversion::multiversion;
 
-use crate::marginal::{min_marginal, outer_sum};
+use crate::marginal::{min_boolean_marginal, min_marginal, outer_sum};
 use crate::{Meter, Network, Ticks, argmin, least};
 
 /// Momentum reaches one half after this many passes without a setback.
@@ -55,7 +55,11 @@ impl<'a> Links<'a> {
         degrees.fill(0);
         for (id, table) in network.tables.iter().enumerate() {
             let (first, end) = (slots.len(), slots.len() + table.scope.len());
-            let ticks = (6 * table.scope.len() + table.costs.len() / 3) as Ticks;
+            let ticks = (if table.costs.len() <= 8 {
+                10
+            } else {
+                6 * table.scope.len() + table.costs.len() / 3
+            }) as Ticks;
             for &var in &table.scope {
                 let shift = first_cost[var] + (1 + degrees[var]) * network.domains[var];
                 let (below, above) = (first..slots.len(), slots.len() + 1..end);
@@ -76,10 +80,21 @@ impl<'a> Links<'a> {
     /// The least shifted cost in the edge's table for each state, apart from the edge's own shift.
     #[inline(always)]
     fn marginal(&self, edge: &Edge, costs: &[Cost], sums: &mut [Vec<Cost>; 2], out: &mut [Cost]) {
+        let table = &self.network.tables[edge.table].costs;
+        let (below, above) = (&self.slots[edge.below.clone()], &self.slots[edge.above.clone()]);
+        if min_boolean_marginal(
+            table,
+            below,
+            above,
+            |slot| [costs[slot.start], costs[slot.start + 1]],
+            out,
+        ) {
+            return;
+        }
         let [low, high] = sums;
-        let low = shifts_over(&self.slots[edge.below.clone()], costs, low);
-        let high = shifts_over(&self.slots[edge.above.clone()], costs, high);
-        min_marginal(&self.network.tables[edge.table].costs, low, high, out);
+        let low = shifts_over(below, costs, low);
+        let high = shifts_over(above, costs, high);
+        min_marginal(table, low, high, out);
     }
 }
 
@@ -201,11 +216,12 @@ impl<'a> Dual<'a> {
     fn update(
         &mut self,
         var: VarId,
+        domain: usize,
         cutoff: Cost,
         takes: impl Fn(&Edge) -> bool,
         gives: impl Fn(&Edge) -> bool,
     ) -> Ticks {
-        let (own, domain) = (self.links.first_cost[var], self.links.network.domains[var]);
+        let own = self.links.first_cost[var];
         let edges = self.links.edges_of(var);
         let marginal = &mut self.marginal[..domain];
         let (mut taken, mut given, mut ticks) = (0, 0, 10);
@@ -214,7 +230,9 @@ impl<'a> Dual<'a> {
             if takes(edge) {
                 self.links.marginal(edge, &self.costs, &mut self.sums, marginal);
                 let (reduced, shift) = self.costs[own..].split_at_mut(edge.shift - own);
-                for ((reduced, shift), &least) in reduced.iter_mut().zip(shift).zip(&*marginal) {
+                for ((reduced, shift), &least) in
+                    reduced[..domain].iter_mut().zip(&mut shift[..domain]).zip(&*marginal)
+                {
                     *reduced += *shift + least;
                     *shift = if *reduced == Cost::INFINITY { *shift } else { -least };
                 }
@@ -264,7 +282,11 @@ fn sweep(dual: &mut Dual, forward: bool, cutoff: Cost, meter: &mut Meter) {
             return;
         }
         let var = if forward { step } else { variables - 1 - step };
-        meter.spend(dual.update(var, cutoff, before, after));
+        // A constant size unrolls the short loops.
+        meter.spend(match dual.links.network.domains[var] {
+            2 => dual.update(var, 2, cutoff, before, after),
+            domain => dual.update(var, domain, cutoff, before, after),
+        });
     }
 }
 

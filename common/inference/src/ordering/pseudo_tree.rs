@@ -1,5 +1,7 @@
 //! The pseudo tree of an elimination order, and each variable's context.
 
+use std::collections::BTreeSet;
+
 use aogrid_model::VarId;
 
 use super::Graph;
@@ -39,17 +41,25 @@ impl PseudoTree {
         Self::new(&Graph::of(network), &order, meter)
     }
 
-    /// The same, with each variable the only child of the next.
+    /// The same, with each variable the only child of the next. The buckets stay as they were.
     pub fn chain_of(network: &Network, meter: &mut Meter) -> Self {
-        let order: Vec<_> = (0..network.variables()).collect();
-        Self::build(&Graph::of(network), &order, true, meter)
+        let (graph, root) = (Graph::of(network), network.variables());
+        let mut tree = Self::new(&graph, &(0..root).collect::<Vec<_>>(), meter);
+        let mut context = BTreeSet::new();
+        tree.children[0].clear();
+        for var in 0..root {
+            context.remove(&var);
+            context.extend(graph.neighbours(var).filter(|&other| other > var));
+            tree.contexts[var] =
+                (context.len() <= LONGEST_CONTEXT).then(|| context.iter().copied().collect());
+            (tree.parents[var], tree.children[var + 1], tree.sizes[var]) =
+                (var + 1, vec![var], var + 1);
+        }
+        tree.height = root;
+        tree
     }
 
     pub fn new(graph: &Graph, order: &[VarId], meter: &mut Meter) -> Self {
-        Self::build(graph, order, false, meter)
-    }
-
-    fn build(graph: &Graph, order: &[VarId], chain: bool, meter: &mut Meter) -> Self {
         let root = order.len();
         let mut ranks = vec![0; root];
         order.iter().enumerate().for_each(|(rank, &var)| ranks[var] = rank);
@@ -77,9 +87,8 @@ impl PseudoTree {
             unite(&own, &std::mem::take(&mut inherited[var]), &mut context);
             meter.spend(120 + 5 * context.len() as Ticks);
 
-            let above = if chain { rank + 1 } else { context.first().copied().unwrap_or(root) };
-            let parent = order.get(above).copied().unwrap_or(root);
-            unite(&inherited[parent], context.strip_prefix(&[above]).unwrap_or(&context), &mut own);
+            let parent = context.first().map_or(root, |&rank| order[rank]);
+            unite(&inherited[parent], context.get(1..).unwrap_or_default(), &mut own);
             inherited[parent].clone_from(&own);
             tree.parents[var] = parent;
             tree.children[parent].push(var);

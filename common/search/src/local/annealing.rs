@@ -41,19 +41,34 @@ pub struct Annealer<'a> {
     noise: Vec<Cost>,
 }
 
+/// The greatest finite cost, and how far the least is below it.
+fn top_and_spread(costs: &[Cost]) -> (Cost, Cost) {
+    let widen = |(low, top): (Cost, Cost), cost: Cost| {
+        let finite = if cost < Cost::INFINITY { cost } else { Cost::MIN };
+        (if cost < low { cost } else { low }, if finite > top { finite } else { top })
+    };
+    // Independent lanes, so that this is vectorised.
+    let (mut lows, mut tops) = ([Cost::INFINITY; 8], [Cost::MIN; 8]);
+    let (vectors, rest) = costs.as_chunks::<8>();
+    for vector in vectors {
+        (0..8).for_each(|lane| {
+            (lows[lane], tops[lane]) = widen((lows[lane], tops[lane]), vector[lane])
+        });
+    }
+    let lanes = (least(&lows), tops.into_iter().fold(Cost::MIN, Cost::max));
+    let (low, top) = rest.iter().copied().fold(lanes, widen);
+    (top, top - low)
+}
+
 impl<'a> Annealer<'a> {
     pub fn new(network: &'a Network, start: &[State], meter: &mut Meter) -> Self {
         let mut links: Vec<Vec<Link>> = network.domains.iter().map(|_| Vec::new()).collect();
         let mut first_field = vec![0];
         network.domains.iter().enumerate().for_each(|(v, d)| first_field.push(first_field[v] + d));
         let (mut axes, mut first_axis, mut entries) = (Vec::new(), vec![0], Vec::new());
-        let range = |costs: &[Cost]| {
-            let finite = costs.iter().filter(|cost| cost.is_finite());
-            let top = finite.fold(Cost::MIN, |top, &cost| if cost > top { cost } else { top });
-            (top, top - least(costs))
-        };
         let mut ceilings = Vec::new();
-        let mut penalty = network.unary.iter().map(|costs| range(costs).1).fold(1.0, Cost::max);
+        let mut penalty =
+            network.unary.iter().map(|costs| top_and_spread(costs).1).fold(1.0, Cost::max);
         for (id, table) in network.tables.iter().enumerate() {
             let mut entry = 0;
             for (var, stride) in table.axes(&network.domains) {
@@ -68,7 +83,7 @@ impl<'a> Annealer<'a> {
             }
             entries.push(entry);
             first_axis.push(axes.len());
-            let (top, spread) = range(&table.costs);
+            let (top, spread) = top_and_spread(&table.costs);
             ceilings.push(top);
             penalty = penalty.max(spread);
         }

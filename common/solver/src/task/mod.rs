@@ -90,13 +90,14 @@ impl Task {
             cutoff: self.lease.cutoff,
             outbox: Outbox { deliver, usage: Usage::default(), reported_ticks: 0 },
         };
+        self.workspace.listing.fetch_or(matches!(self.lease.work, Work::List { .. }), Relaxed);
         // A heuristic stores at most a few bytes for each tick of work.
         let wanted = match self.lease.work {
             Work::Race { .. } => u64::MAX,
             Work::Probe { heuristic }
             | Work::Node { heuristic, .. }
             | Work::List { heuristic, .. } => {
-                self.workspace.working_bytes + heuristic.saturating_mul(8)
+                self.workspace.working_bytes() + heuristic.saturating_mul(8)
             }
             _ => 0,
         };

@@ -27,6 +27,8 @@ const ASCENT_SHARE: f64 = 0.3;
 const CLIMBING_GAIN: f64 = 0.1;
 /// and this share of the gap.
 const CLIMBING_GAP: f64 = 1e-3;
+/// It must also be within this many such gains of the best bound of any engine.
+const CATCHING_UP: f64 = 4.0;
 /// It has stalled if they gained less than this share of the gap.
 const STALLED_GAP: f64 = 1e-4;
 
@@ -175,8 +177,9 @@ impl Context<'_> {
             // What the latest half of the passes gained tells what as many again might.
             let gain = best - std::mem::replace(&mut checked, best);
             let gap = (self.cutoff - best).min(100.0 + best.abs());
-            let climbing =
-                gain > CLIMBING_GAIN * (best - first).min(gap) && gain > CLIMBING_GAP * gap;
+            let climbing = gain > CLIMBING_GAIN * (best - first).min(gap)
+                && gain > CLIMBING_GAP * gap
+                && best + CATCHING_UP * gain > self.task.lease.lower;
             let overdue = self.meter.spent() > until && (!climbing || pass >= MOST_UNPAID_PASSES);
             last |= overdue || gain < STALLED_GAP * gap;
             if (last || pass.ilog2() % 2 == 0) && !self.is_for_listing() {

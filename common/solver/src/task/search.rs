@@ -10,6 +10,7 @@ use aogrid_search::lds::Lds;
 use aogrid_search::{Finding, NodeId, NodeSearch};
 
 use super::Context;
+use crate::heuristic::Heuristic;
 use crate::workspace::LoadedEpoch;
 use crate::{Algorithm, News, Outcome};
 
@@ -57,7 +58,27 @@ impl Context<'_> {
                 break;
             }
         }
+        if self.cutoff == Cost::INFINITY && self.job.options.algorithm.is_best_first() {
+            self.find_any_answer(loaded, &heuristic, effort);
+        }
         Outcome::Probed { at_limit: heuristic.at_limit }
+    }
+
+    /// Searches depth first until there is an answer to stop with.
+    fn find_any_answer(&mut self, loaded: &LoadedEpoch, heuristic: &Heuristic, ticks: Ticks) {
+        let (root, site) = (loaded.epoch.ordered.root(), &self.task.workspace.site);
+        let mut search =
+            Algorithm::Braobb.search(heuristic, &root, self.cutoff, &self.job.options, site);
+        self.meter.extend_to(ticks);
+        while !search.is_finished()
+            && !self.meter.exhausted()
+            && search.bounds().1 == Cost::INFINITY
+        {
+            search.run(POLL_TICKS, &mut self.meter);
+        }
+        if let Some(states) = search.solution(&mut self.meter) {
+            self.offer(loaded.epoch.lift(states));
+        }
     }
 
     pub(super) fn solve_node(
