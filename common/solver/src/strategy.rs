@@ -313,7 +313,7 @@ impl Strategy {
         let share = if self.algorithm == Algorithm::Lds { 1.0 } else { PROBE_SHARE };
         let assignment =
             Assignment { activity: Activity::Probe, allowance: (share * self.effort) as Ticks };
-        (!self.explicit_frontier || self.rounds > 1).then_some(assignment)
+        (!self.explicit_frontier || self.rounds > 2).then_some(assignment)
     }
 
     pub fn has_search_left(&self) -> bool {

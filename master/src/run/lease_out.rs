@@ -182,9 +182,8 @@ impl Run {
             Presence::default()
         });
         let runs_to_end = matches!(work, Work::Node { .. })
-            && !std::mem::replace(&mut presence.has_searched, true)
-            && self.job.options.frontier != FrontierPolicy::OnDemand
-            && self.strategy.rounds() == 1;
+            && !presence.has_closed_one
+            && self.job.options.frontier != FrontierPolicy::OnDemand;
         self.record.stats.rounds = self.strategy.rounds();
         let own_epoch = match purpose {
             Purpose::Prepare(Assignment { activity: Activity::Race(place), .. }) => {

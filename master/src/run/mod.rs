@@ -36,8 +36,8 @@ struct Held {
     worker: WorkerId,
     round: u32,
     purpose: Purpose,
-    /// A user who asks for a frontier wants every worker to take part. So a worker's first
-    /// subproblem is not cancelled, even when a quicker worker makes it unnecessary.
+    /// A user who asks for a frontier wants every worker to take part. So until a worker has
+    /// finished a subproblem, a quicker worker does not get its subproblems cancelled.
     runs_to_end: bool,
 }
 
@@ -58,7 +58,8 @@ struct Presence {
     epochs: BTreeSet<EpochId>,
     /// The last round in which it was asked to build the heuristic.
     probed_in: u32,
-    has_searched: bool,
+    /// Whether it has finished a subproblem.
+    has_closed_one: bool,
 }
 
 pub struct Run {

@@ -161,6 +161,9 @@ impl Run {
             ) => self.finish_part(index),
             (Outcome::Closed(finding), &Purpose::Search { node, budget, .. }, Some(frontier)) => {
                 self.begun_by.remove(&node);
+                self.workers
+                    .entry(held.worker)
+                    .and_modify(|presence| presence.has_closed_one = true);
                 frontier.close(node, budget, finding)?;
             }
             (Outcome::Open(findings), &Purpose::Search { node, .. }, Some(frontier)) => {
