@@ -80,7 +80,7 @@ pub struct WorkerSummary {
 
 struct Worker {
     info: WorkerInfo,
-    /// Each takes a thread until it is reported finished, even if its job has ended.
+    /// Each takes a thread until it is reported finished, even if it was cancelled.
     leases: BTreeMap<LeaseId, JobId>,
     subproblems: u64,
 }
@@ -196,6 +196,8 @@ impl Scheduler {
             run.record.end(now, reason, run.ordering());
             out.push(Command::Finished(id));
             run.unload(out);
+            // They stop within moments, and the next job need not wait for that.
+            self.workers.values_mut().for_each(|worker| worker.leases.retain(|_, job| *job != id));
             self.ended.insert(id, (run.record, state));
         }
         if self.running.len() < jobs {
