@@ -65,6 +65,7 @@ impl Pool {
             Instruction::RetireEpoch(job, epoch) => {
                 workspace(job).for_each(|w| w.retire_epoch(epoch))
             }
+            Instruction::Learn(job, lessons) => workspace(job).for_each(|w| w.learn(&lessons)),
             Instruction::Tighten(lease, budget) => signals(lease).for_each(|s| s.tighten(budget)),
             Instruction::Split(lease) => signals(lease).for_each(|s| s.split()),
             Instruction::Cancel(lease) => signals(lease).for_each(|s| s.cancel()),

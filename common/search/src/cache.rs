@@ -3,10 +3,12 @@
 //! Keys are whole packed contexts, so an entry is never mistaken for another. Each slot has a
 //! version that is odd during a write; a reader that sees it change reports a miss.
 
+use std::sync::Mutex;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU64, fence};
 
 use aogrid_model::{Cost, State};
+use serde::{Deserialize, Serialize};
 
 pub(crate) type Key = [u64; 2];
 
@@ -18,7 +20,7 @@ pub(crate) fn hash(key: Key) -> u64 {
     ((wide >> 64) as u64 ^ wide as u64).wrapping_mul(0xd6e8_feb8_6659_fd93)
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Entry {
     /// The subproblem's least excess if `best` is set, and otherwise a lower bound on it.
     pub excess: Cost,
@@ -89,15 +91,28 @@ impl Slot {
 #[repr(align(64))]
 struct Pair([Slot; 2]);
 
+/// An entry that was costly to find, for another cache under the same heuristic.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Lesson(Key, Entry, u64);
+
+/// An entry is a lesson if it took this many nodes.
+const LESSON_NODES: u64 = 256;
+/// No more are noted until these are taken.
+const MOST_LESSONS: usize = 1 << 13;
+
 #[derive(Default)]
 pub struct Cache {
     pairs: Vec<Pair>,
+    lessons: Mutex<Vec<Lesson>>,
 }
 
 impl Cache {
     /// A cache of at most this size. One too small for an entry holds nothing.
     pub fn with_bytes(bytes: u64) -> Self {
-        Self { pairs: (0..bytes as usize / size_of::<Pair>()).map(|_| Pair::default()).collect() }
+        Self {
+            pairs: (0..bytes as usize / size_of::<Pair>()).map(|_| Pair::default()).collect(),
+            ..Self::default()
+        }
     }
 
     pub fn bytes(&self) -> u64 {
@@ -109,7 +124,7 @@ impl Cache {
         let old = std::mem::replace(self, Self::with_bytes(bytes));
         for slot in old.pairs.iter().flat_map(|pair| &pair.0) {
             if let Some(entry) = slot.read(slot.key()) {
-                self.put(slot.key(), entry, 1 << ((slot.effort() >> EFFORT_SHIFT) - 1));
+                self.store(slot.key(), entry, 1 << ((slot.effort() >> EFFORT_SHIFT) - 1));
             }
         }
     }
@@ -126,9 +141,30 @@ impl Cache {
         first.read(key).or_else(|| second.read(key))
     }
 
-    /// Stores what `nodes` expansions found, in place of the neighbour that was cheaper to find.
+    /// The costly entries since the last call.
+    pub fn take_lessons(&self) -> Vec<Lesson> {
+        self.lessons.lock().map(|mut lessons| std::mem::take(&mut *lessons)).unwrap_or_default()
+    }
+
+    pub fn learn(&self, lessons: &[Lesson]) {
+        lessons.iter().for_each(|&Lesson(key, entry, nodes)| self.store(key, entry, nodes));
+    }
+
+    /// Stores what `nodes` expansions found.
     #[inline(always)]
     pub(crate) fn put(&self, key: Key, entry: Entry, nodes: u64) {
+        self.store(key, entry, nodes);
+        if nodes >= LESSON_NODES
+            && let Ok(mut lessons) = self.lessons.try_lock()
+            && lessons.len() < MOST_LESSONS
+        {
+            lessons.push(Lesson(key, entry, nodes));
+        }
+    }
+
+    /// It takes the place of the neighbour that was cheaper to find.
+    #[inline(always)]
+    fn store(&self, key: Key, entry: Entry, nodes: u64) {
         let Some(pair) = self.pair(key) else { return };
         let effort = u64::from(nodes.max(1).ilog2() + 1) << EFFORT_SHIFT;
         for slot in pair {

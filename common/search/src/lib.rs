@@ -16,7 +16,7 @@ pub mod rbfaoo;
 mod space;
 mod subproblem;
 
-pub use cache::Cache;
+pub use cache::{Cache, Lesson};
 pub use finding::{Finding, NodeId};
 pub use node_search::NodeSearch;
 pub use ordered::Ordered;

@@ -180,6 +180,11 @@ impl Space {
         &self.buckets.partition
     }
 
+    /// The same for two spaces of one network just if their heuristics are the same.
+    pub fn fingerprint(&self) -> u64 {
+        self.buckets.fingerprint()
+    }
+
     /// The heuristic value of the root.
     pub fn bound(&self) -> Cost {
         self.buckets.bound()

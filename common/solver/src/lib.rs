@@ -17,7 +17,8 @@ pub use epoch::{Epoch, EpochId};
 pub use heuristic::central_space;
 pub use job::{FrontierPolicy, Job, Options, cutoff_below};
 pub use protocol::{
-    Branching, Instruction, JobId, Lease, LeaseId, News, Outcome, Part, Report, Start, Usage, Work,
+    Branching, Instruction, JobId, Lease, LeaseId, Lessons, News, Outcome, Part, Report, Start,
+    Usage, Work,
 };
 pub use site::Site;
 pub use strategy::{Activity, Assignment, Standing, Strategy};

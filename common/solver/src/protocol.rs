@@ -5,7 +5,7 @@ use std::sync::Arc;
 use aogrid_inference::Ticks;
 use aogrid_model::{Cost, State};
 use aogrid_search::dynamic::Conditioned;
-use aogrid_search::{Finding, NodeId};
+use aogrid_search::{Finding, Lesson, NodeId};
 use serde::{Deserialize, Serialize};
 
 use crate::{Algorithm, Epoch, EpochId, Job};
@@ -23,12 +23,22 @@ pub enum Instruction {
     AddEpoch(JobId, Arc<Epoch>),
     RetireEpoch(JobId, EpochId),
     Run(Lease),
+    /// What another worker has found.
+    Learn(JobId, Arc<Lessons>),
     /// Only solutions below this budget matter now.
     Tighten(LeaseId, Cost),
     /// End early, and hand back the open nodes.
     Split(LeaseId),
     /// End early: the result no longer matters.
     Cancel(LeaseId),
+}
+
+/// Costly cache entries. They hold only under the heuristic that they were found with.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Lessons {
+    pub(crate) epoch: EpochId,
+    pub(crate) heuristic: u64,
+    pub(crate) entries: Vec<Lesson>,
 }
 
 /// Work for one thread. It always ends with one [`News::Finished`].
@@ -104,6 +114,7 @@ pub enum News {
     Bound(Cost),
     /// What is known so far about the leased node.
     Progress(Finding),
+    Learned(Arc<Lessons>),
     Finished(Outcome),
 }
 

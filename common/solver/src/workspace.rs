@@ -10,7 +10,7 @@ use aogrid_model::Cost;
 
 use crate::heuristic::{Heuristic, Request};
 use crate::memory::list_bytes;
-use crate::{Epoch, EpochId, Job, Site, Usage};
+use crate::{Epoch, EpochId, Job, Lessons, Site, Usage};
 
 pub(crate) struct LoadedEpoch {
     pub epoch: Arc<Epoch>,
@@ -89,6 +89,16 @@ impl Workspace {
 
     pub fn retire_all_epochs(&self) {
         self.epochs().values().for_each(|loaded| loaded.retired.store(true, Relaxed));
+    }
+
+    /// Takes in another worker's entries, if this one has the same heuristic just now.
+    pub fn learn(&self, lessons: &Lessons) {
+        if let Ok(held) = self.heuristic.try_read()
+            && let Some(own) = held.as_ref()
+            && (own.epoch, own.space.fingerprint()) == (lessons.epoch, lessons.heuristic)
+        {
+            own.cache.learn(&lessons.entries);
+        }
     }
 
     /// Whether a thread is waiting to replace the heuristic.

@@ -15,6 +15,9 @@ use crate::{Command, WorkerId};
 const NOTABLE_LOG2_GAIN: f64 = 0.3;
 const NOTABLE_SHRINKING: f64 = 0.03;
 
+/// A worker's lessons go to this many others, so that traffic grows only as the cluster does.
+const MOST_PUPILS: usize = 3;
+
 impl Run {
     pub fn receive(
         &mut self,
@@ -54,6 +57,16 @@ impl Run {
             }
             News::Progress(finding) => {
                 self.frontier.as_mut().map_or(Ok(()), |frontier| frontier.apply(finding))
+            }
+            News::Learned(lessons) => {
+                let ring = self.workers.range(worker + 1..).chain(self.workers.range(..worker));
+                for (&other, _) in ring.take(MOST_PUPILS) {
+                    out.push(Command::Instruct(
+                        other,
+                        Instruction::Learn(self.id, lessons.clone()),
+                    ));
+                }
+                Ok(())
             }
             News::Finished(outcome) => {
                 let held = self.leases.remove(&lease).expect("found above");

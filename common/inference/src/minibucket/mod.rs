@@ -5,6 +5,7 @@ mod matching;
 mod partition;
 mod passes;
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
 
 use aogrid_model::{Cost, VarId};
@@ -29,6 +30,7 @@ pub struct MiniBuckets {
     places: Places,
     costs: Buffer,
     bound: Cost,
+    fingerprint: u64,
 }
 
 /// Where each table starts in the one buffer. Each list ends with the end of its last table.
@@ -87,10 +89,12 @@ impl MiniBuckets {
         let tightenings = if partition.is_exact() { 0 } else { tightenings };
         let mut passes = Passes::new(network, &partition, &places, tightenings > 0, kernel, meter);
         let mut bound = passes.forward(&mut costs, false)?;
+        let mut hasher = DefaultHasher::new();
         for round in 1..=tightenings * UNPAID_FACTOR {
             if bound >= cutoff {
                 break;
             }
+            round.hash(&mut hasher);
             passes.backward(&mut costs)?;
             let before = std::mem::replace(&mut bound, passes.forward(&mut costs, true)?);
             let wanted = if round < tightenings { PAID_GAIN } else { UNPAID_GAIN };
@@ -98,12 +102,18 @@ impl MiniBuckets {
                 break;
             }
         }
-        Some(Self { partition, places, costs, bound })
+        partition.minis.iter().for_each(|mini| mini.inputs.hash(&mut hasher));
+        Some(Self { partition, places, costs, bound, fingerprint: hasher.finish() })
     }
 
     /// No assignment costs less.
     pub fn bound(&self) -> Cost {
         self.bound
+    }
+
+    /// Stands for the partition and the rounds of cost shifting, which fix every message.
+    pub fn fingerprint(&self) -> u64 {
+        self.fingerprint
     }
 
     /// All tables, one after another.

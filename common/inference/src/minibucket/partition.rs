@@ -29,7 +29,7 @@ impl Cap {
     pub const NONE: Self = Self { entries: usize::MAX, variables: usize::MAX };
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Hash)]
 pub enum Source {
     Unary(VarId),
     Table(usize),

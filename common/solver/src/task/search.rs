@@ -1,5 +1,6 @@
 //! Leases that search under the shared heuristic.
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
@@ -12,10 +13,11 @@ use aogrid_search::{Finding, NodeId, NodeSearch};
 use super::Context;
 use crate::heuristic::Heuristic;
 use crate::workspace::LoadedEpoch;
-use crate::{Algorithm, News, Outcome};
+use crate::{Algorithm, Lessons, News, Outcome};
 
 /// How often a search looks at its signals.
 pub(super) const POLL_TICKS: Ticks = 200_000;
+const TICKS_BETWEEN_LESSONS: Ticks = 20_000_000;
 /// Reports come at doubling intervals, up to this.
 const LONGEST_SILENCE: Ticks = 50_000_000;
 /// A search does at least this part of its allowance before it agrees to split, so that pieces
@@ -104,6 +106,7 @@ impl Context<'_> {
             .then(|| self.own_heuristic_ticks());
         self.meter.spend(30 * loaded.epoch.ordered.network.variables() as Ticks);
         let (mut budget, mut next_report, mut counted) = (budget, 0, 0);
+        let mut next_lessons = TICKS_BETWEEN_LESSONS;
         let splits = loop {
             budget = budget.min(signals.budget());
             search.tighten(budget);
@@ -114,6 +117,10 @@ impl Context<'_> {
                 started,
             );
 
+            if self.meter.spent() >= next_lessons {
+                next_lessons = self.meter.spent() + TICKS_BETWEEN_LESSONS;
+                self.teach(&heuristic);
+            }
             if self.meter.stopped() {
                 return Outcome::Done;
             } else if search.is_finished() {
@@ -145,6 +152,19 @@ impl Context<'_> {
         };
         // A stop may have cut short the tracing of a solution.
         if self.meter.stopped() { Outcome::Done } else { outcome }
+    }
+
+    /// Workers have caches of their own, and would otherwise repeat each other's work.
+    fn teach(&mut self, heuristic: &Heuristic) {
+        let entries = heuristic.cache.take_lessons();
+        if !entries.is_empty() {
+            let lessons = Lessons {
+                epoch: heuristic.epoch,
+                heuristic: heuristic.space.fingerprint(),
+                entries,
+            };
+            self.send(News::Learned(Arc::new(lessons)));
+        }
     }
 
     fn own_heuristic_ticks(&self) -> Ticks {
