@@ -1,132 +1,129 @@
-//! elim-m-opt: bucket elimination in which each table entry is a sorted list of the m least costs.
+//! elim-m-opt: bucket elimination in which each table entry is a sorted list of its least costs.
 //!
-//! Only costs are stored. A solution is decoded from the top down, by merging its own entries
-//! again with a note of where each cost came from.
+//! Ordinary elimination gives the head of every list. Few entries have any part in the m best
+//! solutions, so the rest of a list is merged from its children's lists only as far as it is read.
 
-use std::collections::BinaryHeap;
+use std::collections::{BinaryHeap, HashMap};
 
-use aogrid_inference::{Meter, Ticks, View, table_size};
-use aogrid_model::{Cost, State, VarId};
+use aogrid_inference::{Meter, Ticks};
+use aogrid_model::{Cost, State};
 
 use super::ranking::Ranked;
-use crate::Ordered;
+use crate::{NodeId, Space};
 
-struct Lists<'a> {
-    ordered: &'a Ordered,
-    wanted: usize,
-    /// The tables on each variable's arcs.
-    arcs: Vec<Vec<View<'a>>>,
-    /// Per variable, `wanted` costs for each state of its context, padded with infinity.
-    messages: Vec<Vec<Cost>>,
+/// A solution of a node: its state, and its place in the list of each child.
+#[derive(Clone)]
+struct Choice {
+    state: State,
+    ranks: Vec<usize>,
 }
 
-/// The least sums of an entry from each of two sorted lists, with the places of the two.
-fn least_sums(a: &[Cost], b: &[Cost], wanted: usize) -> Vec<Ranked<(usize, usize)>> {
-    let sum = |i: usize, j: usize| {
-        Some(Ranked(a.get(i)? + b.get(j)?, (i, j))).filter(|sum| sum.0.is_finite())
-    };
-    let (mut next, mut sums): (BinaryHeap<_>, _) = (sum(0, 0).into_iter().collect(), Vec::new());
-    while let Some(Ranked(cost, (i, j))) = next.pop().filter(|_| sums.len() < wanted) {
-        next.extend(sum(i, j + 1));
-        next.extend(sum(i + 1, 0).filter(|_| j == 0));
-        sums.push(Ranked(cost, (i, j)));
-    }
-    sums
+/// The costs are excess, so every list starts at zero.
+struct List {
+    node: NodeId,
+    sorted: Vec<Ranked<Choice>>,
+    candidates: BinaryHeap<Ranked<Choice>>,
+    /// Whether the successors of the last choice are among the candidates.
+    merged: bool,
 }
 
-impl Lists<'_> {
-    fn message(&self, var: VarId, assignment: &[State]) -> &[Cost] {
-        let context = self.ordered.tree().context(var).expect("it fits the memory");
-        let place =
-            |index, &above: &VarId| index * self.ordered.domain(above) + assignment[above] as usize;
-        &self.messages[var][context.iter().rev().fold(0, place) * self.wanted..][..self.wanted]
-    }
-
-    /// The list under the state that `var` has, after adding each of its children in turn.
-    fn stages(&self, var: VarId, assignment: &[State]) -> Vec<Vec<Ranked<(usize, usize)>>> {
-        let network = &self.ordered.network;
-        let own = network
-            .unary
-            .get(var)
-            .map_or(network.constant, |costs| costs[assignment[var] as usize]);
-        let arc = own
-            + self.arcs[var]
-                .iter()
-                .map(|table| table.cost(&network.domains, assignment))
-                .sum::<Cost>();
-        let mut stages = vec![least_sums(&[arc], &[0.0], 1)];
-        for &child in self.ordered.tree().children(var) {
-            let so_far: Vec<_> = stages[stages.len() - 1].iter().map(|sum| sum.0).collect();
-            stages.push(least_sums(&so_far, self.message(child, assignment), self.wanted));
-        }
-        stages
-    }
-
-    /// A node's list: each cost with its state, and its rank under that state.
-    fn merged(&self, var: VarId, assignment: &mut [State]) -> Vec<Ranked<(State, usize)>> {
-        let mut merged = Vec::new();
-        for state in 0..self.ordered.domain(var) as State {
-            assignment[var] = state;
-            let sums = self.stages(var, assignment).pop().unwrap_or_default();
-            merged.extend(sums.iter().enumerate().map(|(rank, sum)| Ranked(sum.0, (state, rank))));
-        }
-        merged.sort_by(|a, b| b.cmp(a));
-        merged.truncate(self.wanted);
-        merged
-    }
-
-    fn decode(&self, rank: usize) -> Vec<State> {
-        let root = self.ordered.root();
-        let (mut assignment, mut stack) =
-            (self.ordered.assignment_at(&root), vec![(root.var, rank)]);
-        while let Some((var, rank)) = stack.pop() {
-            let (state, mut rank) = self.merged(var, &mut assignment)[rank].1;
-            assignment[var] = state;
-            let stages = self.stages(var, &assignment);
-            for (stage, &child) in stages[1..].iter().zip(self.ordered.tree().children(var)).rev() {
-                stack.push((child, stage[rank].1.1));
-                rank = stage[rank].1.0;
-            }
-        }
-        assignment
+impl List {
+    /// Whether this place is filled, or never will be.
+    fn is_settled(&self, rank: usize) -> bool {
+        rank < self.sorted.len() || (self.merged && self.candidates.is_empty())
     }
 }
 
-/// The `wanted` best solutions in order, or all if there are fewer. `None` if the lists do not fit
-/// `memory`, or if the meter is stopped.
-pub fn eliminate_lists(
-    ordered: &Ordered,
-    wanted: usize,
-    memory: u64,
-    meter: &mut Meter,
-) -> Option<Vec<(Cost, Vec<State>)>> {
-    let (tree, domains) = (ordered.tree(), &ordered.network.domains);
-    let entries = tree.log2_message_entries(domains).exp2() * wanted as f64;
-    if entries * size_of::<Cost>() as f64 > memory as f64 {
-        return None;
+pub struct SortedLists<'a> {
+    space: &'a Space,
+    /// The root's first.
+    lists: Vec<List>,
+    places: HashMap<NodeId, usize>,
+    assignment: Vec<State>,
+}
+
+impl<'a> SortedLists<'a> {
+    /// The heuristic of `space` must be exact.
+    pub fn new(space: &'a Space) -> Self {
+        let root = space.ordered.root();
+        let assignment = space.ordered.assignment_at(&root);
+        let mut lists = Self { space, lists: Vec::new(), places: HashMap::new(), assignment };
+        lists.list_at(root);
+        lists
     }
-    let mut lists =
-        Lists { ordered, wanted, arcs: vec![Vec::new(); tree.root() + 1], messages: Vec::new() };
-    ordered.network.tables.iter().for_each(|table| lists.arcs[table.scope[0]].push(table.view()));
-    let mut assignment = ordered.assignment_at(&ordered.root());
-    for var in 0..tree.root() {
-        let context = tree.context(var)?;
-        let mut message = vec![Cost::INFINITY; table_size(context, domains) * wanted];
-        for (mut index, list) in message.chunks_exact_mut(wanted).enumerate() {
-            for &above in context {
-                (assignment[above], index) =
-                    ((index % domains[above]) as State, index / domains[above]);
+
+    /// The list of a node that the assignment reaches.
+    fn list_at(&mut self, node: NodeId) -> usize {
+        let (space, var) = (self.space, node.var);
+        *self.places.entry(node).or_insert_with_key(|node| {
+            let (mut indices, mut excesses) = (space.scratch(), vec![0.0; space.nodes[var].domain]);
+            space.locate(var, &self.assignment, &mut indices);
+            space.excesses(var, &indices, &mut excesses);
+            let ranks = vec![0; space.ordered.tree().children(var).len()];
+            let possible = (0..).zip(excesses).filter(|(_, excess)| excess.is_finite());
+            let head = |(state, excess)| Ranked(excess, Choice { state, ranks: ranks.clone() });
+            let mut candidates: BinaryHeap<_> = possible.map(head).collect();
+            let sorted = candidates.pop().into_iter().collect();
+            self.lists.push(List { node: node.clone(), sorted, candidates, merged: false });
+            self.lists.len() - 1
+        })
+    }
+
+    /// The lists of a node's children under this state, which is put into the assignment.
+    fn children(&mut self, list: usize, state: State) -> Vec<usize> {
+        let (ordered, node) = (&*self.space.ordered, &self.lists[list].node);
+        ordered.lead_to(node, &mut self.assignment);
+        self.assignment[node.var] = state;
+        let children = ordered.tree().children(node.var);
+        children.iter().map(|&child| self.list_at(ordered.node(child, &self.assignment))).collect()
+    }
+
+    /// Fills the root's list up to this place, if there are that many solutions.
+    fn settle(&mut self, rank: usize, meter: &mut Meter) {
+        let mut wanted = vec![(0, rank)];
+        while let Some(&(list, rank)) = wanted.last() {
+            meter.spend(500);
+            let own = &mut self.lists[list];
+            if own.is_settled(rank) {
+                wanted.pop();
+                continue;
+            } else if std::mem::take(&mut own.merged) {
+                own.sorted.extend(own.candidates.pop());
+                continue;
             }
-            list.iter_mut()
-                .zip(lists.merged(var, &mut assignment))
-                .for_each(|(cost, sum)| *cost = sum.0);
-            meter.spend(40 * (wanted * domains[var]) as Ticks);
-            if meter.stopped() {
-                return None;
+            let Ranked(excess, last) = own.sorted.last().expect("a reachable node has a solution");
+            let (excess, last) = (*excess, last.clone());
+            // Advancing only from the last child that has advanced reaches each choice once.
+            let first = last.ranks.iter().rposition(|&rank| rank > 0).unwrap_or(0);
+            let children = self.children(list, last.state);
+            let next = (first..children.len()).map(|at| (children[at], last.ranks[at] + 1));
+            let waiting = wanted.len();
+            wanted
+                .extend(next.clone().filter(|&(child, rank)| !self.lists[child].is_settled(rank)));
+            if wanted.len() > waiting {
+                continue;
             }
+            for (at, (child, rank)) in (first..).zip(next) {
+                if let Some([before, after]) = self.lists[child].sorted.get(rank - 1..=rank) {
+                    let mut successor = Ranked(excess + (after.0 - before.0), last.clone());
+                    successor.1.ranks[at] = rank;
+                    self.lists[list].candidates.push(successor);
+                }
+            }
+            self.lists[list].merged = true;
         }
-        lists.messages.push(message);
     }
-    let best = lists.merged(tree.root(), &mut assignment).into_iter().enumerate();
-    best.map(|(rank, sum)| (!meter.stopped()).then(|| (sum.0, lists.decode(rank)))).collect()
+
+    /// The solution at this place of the order, from zero, unless there are fewer.
+    pub fn solution(&mut self, rank: usize, meter: &mut Meter) -> Option<(Cost, Vec<State>)> {
+        self.settle(rank, meter);
+        let cost = self.space.bound() + self.lists[0].sorted.get(rank)?.0;
+        let mut stack = vec![(0, rank)];
+        while let Some((list, rank)) = stack.pop() {
+            let Choice { state, ranks } = self.lists[list].sorted[rank].1.clone();
+            stack.extend(self.children(list, state).into_iter().zip(ranks));
+        }
+        meter.spend(200 * self.assignment.len() as Ticks);
+        Some((cost, self.assignment.clone()))
+    }
 }

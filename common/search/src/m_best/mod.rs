@@ -10,7 +10,7 @@
 mod lists;
 mod ranking;
 
-pub use lists::eliminate_lists;
+pub use lists::SortedLists;
 pub use ranking::{Ranked, Ranking};
 
 use std::collections::{BinaryHeap, HashMap};

@@ -6,7 +6,8 @@ use std::time::Instant;
 
 use aogrid_inference::{Ticks, argmin};
 use aogrid_model::{Cost, State};
-use aogrid_search::m_best::{Enumeration, Ranked, Ranking, eliminate_lists};
+use aogrid_search::Space;
+use aogrid_search::m_best::{Enumeration, Ranked, Ranking, SortedLists};
 
 use super::Context;
 use super::search::without_heuristic;
@@ -40,16 +41,15 @@ impl Context<'_> {
     ) -> Outcome {
         let (epoch, options, workspace) = (&*loaded.epoch, &self.job.options, &self.task.workspace);
         let mut ranking = Ranking::new(options.best, TOLERANCE, self.cutoff);
-        if options.algorithm == Algorithm::Elimination {
-            return self.list_by_elimination(epoch, ranking);
-        }
         let Some(heuristic) =
             workspace.heuristic(loaded, effort, self.cutoff, &mut self.outbox.usage)
         else {
             return without_heuristic(loaded);
         };
-        if options.algorithm == Algorithm::BeBf && !heuristic.space.partition().is_exact() {
+        if options.algorithm.eliminates() && !heuristic.space.partition().is_exact() {
             return Outcome::Probed { at_limit: heuristic.at_limit };
+        } else if options.algorithm == Algorithm::Elimination {
+            return self.list_by_elimination(epoch, &heuristic.space, ranking);
         }
         // Only a cutoff that leaves nothing to list can have deleted the optimum.
         let Some(mut best) = epoch.project(best).into_iter().collect::<Option<Vec<_>>>() else {
@@ -86,28 +86,24 @@ impl Context<'_> {
         outcome
     }
 
-    fn list_by_elimination(&mut self, epoch: &Epoch, mut ranking: Ranking) -> Outcome {
-        let site = &self.task.workspace.site;
-        self.task.workspace.drop_heuristic_above(0);
-        let solutions = eliminate_lists(
-            &epoch.ordered,
-            self.job.options.best,
-            site.heuristic_share(),
-            &mut self.meter,
-        );
-        let fitted = solutions.is_some();
-        let mut liftings = solutions
-            .into_iter()
-            .flatten()
-            .filter(|(cost, _)| ranking.admit(*cost))
-            .map(plain)
-            .collect();
-        self.send_liftings(epoch, &mut liftings, Cost::INFINITY, &mut ranking);
-        match (self.meter.stopped(), fitted) {
-            (true, _) => Outcome::Done,
-            (false, true) => Outcome::Listed,
-            (false, false) => Outcome::OutOfMemory,
+    fn list_by_elimination(
+        &mut self,
+        epoch: &Epoch,
+        space: &Space,
+        mut ranking: Ranking,
+    ) -> Outcome {
+        let (mut lists, mut liftings) = (SortedLists::new(space), Liftings::new());
+        for rank in 0.. {
+            let next =
+                lists.solution(rank, &mut self.meter).filter(|(cost, _)| ranking.admit(*cost));
+            let cost = next.as_ref().map_or(Cost::INFINITY, |(cost, _)| *cost);
+            liftings.extend(next.map(plain));
+            self.send_liftings(epoch, &mut liftings, cost, &mut ranking);
+            if cost == Cost::INFINITY || self.meter.stopped() {
+                break;
+            }
         }
+        if self.meter.stopped() { Outcome::Done } else { Outcome::Listed }
     }
 
     /// Sends the liftings that cost up to `limit`. Each opens those that depart once more, later.
