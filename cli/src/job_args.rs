@@ -90,6 +90,8 @@ impl JobArgs {
             best: self.best.unwrap_or(0),
             reduce: self.reduce,
             i_bound: self.i_bound,
+            heuristic: None,
+            dive_period: None,
             cache_bytes: self.cache,
             ordering: ordering.transpose()?,
             keep_ordering: output.save_ordering.is_some(),
@@ -106,7 +108,7 @@ impl JobArgs {
         };
         options.validate().map_err(Failure::Input)?;
         let name = self.input.model.file_name().unwrap_or_default().to_string_lossy().into();
-        let job = Job { name, model, evidence, options };
+        let job = Job { name, model, evidence, query: Vec::new(), options };
         // The readers have checked everything else, and validating scans every table again.
         if job.options.warm_start.is_some() {
             job.validate().map_err(Failure::Input)?;

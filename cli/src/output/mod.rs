@@ -96,7 +96,9 @@ impl Reporter {
                 note(format_args!("no assignment was found, so {} is unchanged", path.display()));
                 return Ok(());
             }
-            write_file(&path, |out| uai::write_result(out, answer.assignment.as_deref()))
+            let states: Option<Vec<_>> =
+                answer.assignment.as_ref().map(|states| states.iter().flatten().copied().collect());
+            write_file(&path, |out| uai::write_result(out, states.as_deref()))
         });
         let ordered = self.save_ordering.map_or(Ok(()), |path| match &answer.ordering {
             Some(ordering) => write_file(&path, |out| uai::write_ordering(out, ordering)),

@@ -18,7 +18,7 @@ pub fn rows(answer: &Answer) -> Vec<(&'static str, String)> {
     for (place, solution) in (1..).zip(answer.solutions.iter().flatten()) {
         rows.push((
             "solution",
-            format!("{place}: {:.6}  {}", solution.log10, assignment(&solution.assignment)),
+            format!("{place}: {:.6}  {}", solution.lower_log10, assignment(&solution.assignment)),
         ));
     }
     let winner = answer.stats.winner.as_ref();
@@ -46,8 +46,9 @@ fn status(answer: &Answer) -> &'static str {
     }
 }
 
-fn assignment(states: &[State]) -> String {
-    let mut words: Vec<_> = states.iter().take(STATES_SHOWN).map(State::to_string).collect();
+fn assignment(states: &[Option<State>]) -> String {
+    let mut words: Vec<_> =
+        states.iter().take(STATES_SHOWN).flatten().map(State::to_string).collect();
     if states.len() > STATES_SHOWN {
         words.push(format!("... (--json gives all {})", states.len()));
     }

@@ -186,7 +186,8 @@ impl Cluster {
         let alone: Answer = self.run("solve model.uai --json --threads 1").json();
         assert_eq!((answer.status, alone.status), (Status::Solved, Status::Solved));
         let model = uai::read_model(&self.path("model.uai")).unwrap();
-        let scored = aogrid_model::cost_to_log10(model.cost(answer.assignment.as_ref().unwrap()));
+        let states: Vec<_> = answer.assignment.iter().flatten().flatten().copied().collect();
+        let scored = aogrid_model::cost_to_log10(model.cost(&states));
         for log10 in [answer.log10.unwrap(), scored] {
             assert!((log10 - alone.log10.unwrap()).abs() <= 1e-6, "{log10} vs {:?}", alone.log10);
         }

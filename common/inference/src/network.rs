@@ -1,4 +1,5 @@
-//! The working form of a model: a sum of cost tables to minimise.
+//! The working form of a model: cost tables that add up. Its value is the least cost over the
+//! *maximised* variables, once the probabilities are added up over the *summed* ones.
 
 use aogrid_model::{Cost, Model, State, VarId};
 use serde::{Deserialize, Serialize};
@@ -13,13 +14,22 @@ pub struct Network {
     /// Tables over two variables or more.
     pub tables: Vec<Table>,
     pub constant: Cost,
+    pub summed: Vec<bool>,
 }
 
 impl Network {
     /// A network in which nothing costs anything yet.
     pub fn over(domains: Vec<usize>) -> Self {
         let unary = domains.iter().map(|&domain| vec![0.0; domain]).collect();
-        Self { domains, unary, tables: Vec::new(), constant: 0.0 }
+        Self { summed: vec![false; domains.len()], domains, unary, ..Self::default() }
+    }
+
+    pub fn with_all_summed(self) -> Self {
+        Self { summed: vec![true; self.variables()], ..self }
+    }
+
+    pub fn has_sums(&self) -> bool {
+        self.summed.contains(&true)
     }
 
     /// The model with the same variables. Observed ones are left with one finite state.
@@ -73,6 +83,7 @@ impl Network {
         let mut part = Self {
             domains: free.iter().map(|&var| self.domains[var]).collect(),
             unary: free.iter().map(|&var| self.unary[var].clone()).collect(),
+            summed: free.iter().map(|&var| self.summed[var]).collect(),
             ..Self::default()
         };
         let mut axes = Vec::new();

@@ -11,6 +11,8 @@ pub enum Task {
     /// The most probable assignment of all variables.
     #[default]
     Map,
+    /// The most probable assignment of the query variables, with the others summed out.
+    Mmap,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -42,12 +44,13 @@ pub struct Answer {
     pub status: Status,
     /// Set when a run has ended as [`Status::Stopped`].
     pub stop_reason: Option<StopReason>,
-    /// The assignment's own value in the original model.
+    /// The assignment's own value in the original model, unless its sum is too wide to know.
     pub log10: Option<f64>,
     pub lower_log10: Option<f64>,
     pub upper_log10: Option<f64>,
-    /// One state per variable, observed ones included. Its probability is never zero.
-    pub assignment: Option<Vec<State>>,
+    /// One state per variable, observed ones included, or `None` where it is summed out.
+    /// Its probability is never zero.
+    pub assignment: Option<Vec<Option<State>>>,
     /// The best assignments in order, if the job asked for a list.
     pub solutions: Option<Vec<Solution>>,
     /// The elimination ordering, if the job asked to keep it.
@@ -58,8 +61,10 @@ pub struct Answer {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Solution {
-    pub log10: f64,
-    pub assignment: Vec<State>,
+    /// Absent if the sum is too wide to know.
+    pub log10: Option<f64>,
+    pub lower_log10: f64,
+    pub assignment: Vec<Option<State>>,
 }
 
 /// Figures that help to explain a run.

@@ -109,8 +109,9 @@ impl<'a> Aobf<'a> {
             (first_arc as u32, self.children.len() as u32);
         self.arcs.resize(first_arc + domain, 0.0);
         space.locate(var, &self.subproblem.assignment, &mut self.indices);
-        space.excesses(var, &self.indices, &mut self.arcs[first_arc..]);
-        let mut ticks = space.nodes[var].ticks;
+        let arcs = &mut self.arcs[first_arc..];
+        let mut ticks = space.nodes[var].ticks
+            + space.excesses(var, &self.subproblem.assignment, &self.indices, arcs);
         for state in 0..domain {
             self.subproblem.assignment[var] = state as State;
             // A state that is over the whole budget is never chosen, so it needs no children.

@@ -53,7 +53,8 @@ fn descend(lds: &mut Lds, end: VarId, mut excess: Cost, discrepancies: usize, me
         let node = &lds.space.nodes[var];
         let states = node.first_state..node.first_state + node.domain;
         lds.space.locate(var, &lds.assignment, &mut lds.indices);
-        lds.space.excesses(var, &lds.indices, &mut lds.excesses[states.clone()]);
+        let excesses = &mut lds.excesses[states.clone()];
+        meter.spend(lds.space.excesses(var, &lds.assignment, &lds.indices, excesses));
         lds.nodes += 1;
         meter.spend(node.ticks / 2);
         let preferred = argmin(&lds.excesses[states.clone()]);

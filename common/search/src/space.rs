@@ -265,8 +265,15 @@ impl Space {
     }
 
     /// Writes the excess that each state of a located node adds. Its heuristic value is finite.
+    /// Returns the work beyond the node's own ticks, which only a sum takes.
     #[inline(always)]
-    pub(crate) fn excesses(&self, var: VarId, indices: &[Lanes], out: &mut [Cost]) {
+    pub(crate) fn excesses(
+        &self,
+        var: VarId,
+        _assignment: &[State],
+        indices: &[Lanes],
+        out: &mut [Cost],
+    ) -> Ticks {
         let node = &self.nodes[var];
         match node.domain {
             1 if node.parent == var => out[0] = 0.0,
@@ -275,6 +282,7 @@ impl Space {
             4 => out[..4].copy_from_slice(&self.small_excesses::<4>(node, indices)),
             domain => self.sum_bucket(node, indices, &mut out[..domain]),
         }
+        0
     }
 
     #[inline(always)]
@@ -327,7 +335,7 @@ impl Space {
         for var in self.ordered.subtree(top).rev() {
             excesses.resize(self.nodes[var].domain, 0.0);
             self.locate(var, assignment, &mut indices);
-            self.excesses(var, &indices, &mut excesses);
+            self.excesses(var, assignment, &indices, &mut excesses);
             assignment[var] = argmin(&excesses) as State;
         }
     }

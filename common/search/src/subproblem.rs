@@ -63,7 +63,7 @@ impl<'a> Subproblem<'a> {
         let mut cached = |var, assignment: &[State]| {
             let known = space.locate(var, assignment, &mut indices).and_then(|key| cache.get(key));
             let mut excesses = vec![0.0; space.nodes[var].domain];
-            space.excesses(var, &indices, &mut excesses);
+            space.excesses(var, assignment, &indices, &mut excesses);
             (known.unwrap_or(Entry { excess: 0.0, best: None }), excesses)
         };
         // Each node to describe, and the excess below which it is worth expanding.

@@ -26,6 +26,8 @@ pub struct Job {
     pub name: String,
     pub model: Model,
     pub evidence: Evidence,
+    /// The variables that marginal MAP maximises. Observed ones keep their states.
+    pub query: Vec<VarId>,
     pub options: Options,
 }
 
@@ -75,6 +77,10 @@ pub struct Options {
     pub reduce: bool,
     /// The most variables in a mini-bucket. Without it the heuristic grows with the effort.
     pub i_bound: Option<usize>,
+    /// Without it, `auto` and `reduce` pass over the join graph, and the rest only match moments.
+    pub heuristic: Option<HeuristicKind>,
+    /// LAOBF's θ: the best-first expansions between two dives.
+    pub dive_period: Option<u64>,
     /// The most bytes that a worker gives the search cache. Zero turns it off.
     pub cache_bytes: Option<u64>,
     /// Every variable of the model, in elimination order.
@@ -136,6 +142,20 @@ impl Options {
     pub fn reduces(&self) -> bool {
         self.reduce || self.algorithm == Algorithm::Auto
     }
+}
+
+/// How far the mini-buckets, which are weighted where they sum, are tightened.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum HeuristicKind {
+    /// One pass.
+    MomentMatching,
+    /// Passes over the join graph, which optimise the weights too.
+    JoinGraph,
+}
+
+impl HeuristicKind {
+    pub const NAMED: [(&str, Self); 2] =
+        [("wmb-mm", Self::MomentMatching), ("wmb-jg", Self::JoinGraph)];
 }
 
 /// How the master splits a search into subproblems.

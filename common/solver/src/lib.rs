@@ -15,7 +15,7 @@ mod workspace;
 pub use algorithm::Algorithm;
 pub use epoch::{Epoch, EpochId};
 pub use heuristic::central_space;
-pub use job::{FrontierPolicy, Job, Options, cutoff_below};
+pub use job::{FrontierPolicy, HeuristicKind, Job, Options, cutoff_below};
 pub use protocol::{
     Branching, Instruction, JobId, Lease, LeaseId, Lessons, News, Outcome, Part, Report, Start,
     Usage, Work,

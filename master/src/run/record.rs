@@ -179,7 +179,9 @@ impl Record {
             log10: lower_log10,
             lower_log10,
             upper_log10,
-            assignment: self.assignment().map(|assignment| assignment.to_vec()),
+            assignment: self
+                .assignment()
+                .map(|assignment| assignment.iter().copied().map(Some).collect()),
             solutions: (self.best > 0).then(|| self.shortlist.solutions()),
             ordering: self.ordering.clone(),
             seconds,

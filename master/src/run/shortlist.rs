@@ -54,8 +54,9 @@ impl Shortlist {
 
     pub fn solutions(&self) -> Vec<Solution> {
         let solution = |Entry(cost, states): &Entry| Solution {
-            log10: cost_to_log10(*cost),
-            assignment: states.to_vec(),
+            log10: Some(cost_to_log10(*cost)),
+            lower_log10: cost_to_log10(*cost),
+            assignment: states.iter().copied().map(Some).collect(),
         };
         self.entries.iter().map(solution).collect()
     }

@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
 use aogrid_master::local;
-use aogrid_model::{Answer, Cost, Model, Progress, Status, cost_to_log10, generate};
+use aogrid_model::{Answer, Cost, Model, Progress, State, Status, cost_to_log10, generate};
 use aogrid_solver::{Algorithm, FrontierPolicy, Job, Options};
 use aogrid_worker::Resources;
 use fastrand::Rng;
@@ -18,6 +18,10 @@ pub fn solve(job: Job, threads: usize) -> (Answer, Vec<Progress>) {
     let answer =
         local::solve(Arc::new(job), resources, Instant::now(), &AtomicBool::new(false), observe);
     (answer.unwrap(), trace)
+}
+
+pub fn states(assignment: &[Option<State>]) -> Vec<State> {
+    assignment.iter().map(|state| state.unwrap_or(0)).collect()
 }
 
 /// Too large for brute force, so that a weak heuristic leaves a search worth splitting.
@@ -45,7 +49,7 @@ pub fn optimum_by_elimination(model: &Model) -> Cost {
     let options = Options { algorithm: Algorithm::Elimination, ..Options::default() };
     let (answer, _) = solve(Job { model: model.clone(), options, ..Job::default() }, 1);
     assert_ne!(answer.status, Status::Stopped);
-    answer.assignment.map_or(Cost::INFINITY, |assignment| model.cost(&assignment))
+    answer.assignment.map_or(Cost::INFINITY, |assignment| model.cost(&states(&assignment)))
 }
 
 pub fn random_frontier(rng: &mut Rng) -> FrontierPolicy {
@@ -79,7 +83,7 @@ pub fn check(job: &Job, optimum: Cost, answer: &Answer, trace: &[Progress], case
         return;
     }
     assert_eq!(answer.status, Status::Solved, "{case}");
-    let cost = job.score(answer.assignment.as_ref().unwrap()).expect(case);
+    let cost = job.score(&states(answer.assignment.as_ref().unwrap())).expect(case);
     assert_eq!(answer.log10, Some(cost_to_log10(cost)), "{case}");
     let (lower, upper) = (answer.lower_log10.unwrap(), answer.upper_log10.unwrap());
     assert!(

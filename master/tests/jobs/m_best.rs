@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::common::{medium_model, random_cache, random_frontier, solve};
+use crate::common::{medium_model, random_cache, random_frontier, solve, states};
 use aogrid_model::testing::random_problem;
 use aogrid_model::{Answer, Cost, State, Status, cost_to_log10};
 use aogrid_solver::{Algorithm, Job, Options};
@@ -45,11 +45,15 @@ fn check(job: &Job, answer: &Answer, truth: &[f64], case: &str) {
     );
     for (solution, truth) in solutions.iter().zip(truth) {
         assert_eq!(
-            job.score(&solution.assignment).map(cost_to_log10),
-            Some(solution.log10),
+            job.score(&states(&solution.assignment)).map(cost_to_log10),
+            solution.log10,
             "{case}"
         );
-        assert!((solution.log10 - truth).abs() <= 1e-6, "{case}: {}, not {truth}", solution.log10);
+        assert!(
+            (solution.lower_log10 - truth).abs() <= 1e-6,
+            "{case}: {}, not {truth}",
+            solution.lower_log10
+        );
     }
 }
 
@@ -96,7 +100,7 @@ fn long_listings_agree_with_best_first_search_on_an_exact_heuristic() {
         let (mut job, mut rng) =
             (Job { model: medium_model(seed), options, ..Job::default() }, Rng::with_seed(seed));
         let truth: Vec<_> =
-            solve(job.clone(), 1).0.solutions.unwrap().iter().map(|s| s.log10).collect();
+            solve(job.clone(), 1).0.solutions.unwrap().iter().map(|s| s.lower_log10).collect();
         for algorithm in [Algorithm::Auto, Algorithm::Aobb, Algorithm::Aobf] {
             job.options = Options {
                 i_bound: Some(5),

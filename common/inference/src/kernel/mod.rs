@@ -4,6 +4,7 @@
 //! each block is summed and folded with SIMD ([`sweep`]).
 
 mod layout;
+mod sum;
 mod sweep;
 
 use std::sync::OnceLock;
@@ -15,6 +16,7 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use crate::table::lesser;
 use crate::{Ticks, View};
 use layout::Layout;
+pub use sum::Sum;
 use sweep::{Scratch, sweep};
 
 /// Joint tables below this size are not worth waking threads for.
@@ -22,6 +24,9 @@ const PARALLEL_FROM_ENTRIES: usize = 1 << 17;
 
 /// How the costs of an eliminated variable's states become one. Associative and commutative.
 pub trait Elimination: Copy + Send + Sync {
+    /// Whether merging takes longer than moving the costs into a vector.
+    const COSTLY: bool = false;
+
     fn merge(self, a: Cost, b: Cost) -> Cost;
 }
 
@@ -86,6 +91,11 @@ pub fn ticks_for(entries: f64, inputs: usize) -> f64 {
     100.0 + 50.0 * inputs + entries.min(512.0) * inputs * 0.7 + entries * 0.8
 }
 
+/// What a sum takes beyond that.
+pub fn sum_ticks_for(entries: f64) -> f64 {
+    20.0 + entries * 0.6
+}
+
 impl<'t> Kernel<'t> {
     pub fn on(threads: &'t Threads) -> Self {
         Self { threads: Some(threads), ..Self::default() }
@@ -110,7 +120,24 @@ impl<'t> Kernel<'t> {
             None => sweep(how, layout, inputs, 0..layout.blocks, &mut self.scratch, out),
         }
         self.entries += entries as u64;
-        ticks_for(entries as f64, inputs.len()) as Ticks
+        let merging = if E::COSTLY { sum_ticks_for(entries as f64) } else { 0.0 };
+        (ticks_for(entries as f64, inputs.len()) + merging) as Ticks
+    }
+
+    /// The same by a sum of this weight, or by the minimum if that is zero.
+    pub fn eliminate_weighted(
+        &mut self,
+        weight: f64,
+        domains: &[usize],
+        inputs: &[View],
+        keep: &[VarId],
+        out: &mut [Cost],
+    ) -> Ticks {
+        if weight == 0.0 {
+            self.eliminate(Minimise, domains, inputs, keep, out)
+        } else {
+            self.eliminate(Sum::weighted(weight), domains, inputs, keep, out)
+        }
     }
 }
 
@@ -154,8 +181,16 @@ mod tests {
         (0..variables).filter(|_| rng.f64() < share).collect()
     }
 
-    fn entry_by_entry(domains: &[usize], tables: &[Table], keep: &[VarId]) -> Vec<Cost> {
+    fn entry_by_entry(
+        how: impl Elimination,
+        domains: &[usize],
+        tables: &[Table],
+        keep: &[VarId],
+    ) -> Vec<Cost> {
         let mut out = vec![Cost::INFINITY; table_size(keep, domains)];
+        let mentioned = |var| keep.contains(&var) || tables.iter().any(|t| t.scope.contains(&var));
+        let domains: &Vec<_> =
+            &(0..domains.len()).map(|var| if mentioned(var) { domains[var] } else { 1 }).collect();
         let mut assignment = vec![0; domains.len()];
         for mut joint in 0..domains.iter().product::<usize>() {
             for (state, domain) in assignment.iter_mut().zip(domains) {
@@ -163,7 +198,7 @@ mod tests {
             }
             let at = keep.iter().rev().fold(0, |at, &v| at * domains[v] + assignment[v] as usize);
             let sum = tables.iter().map(|table| table.view().cost(domains, &assignment)).sum();
-            out[at] = out[at].min(sum);
+            out[at] = how.merge(out[at], sum);
         }
         out
     }
@@ -196,7 +231,13 @@ mod tests {
             let mut out = vec![Cost::NAN; table_size(&keep, &domains)];
             let mut kernel = Kernel::on(&threads[seed as usize % 2]);
             kernel.eliminate(Minimise, &domains, &inputs, &keep, &mut out);
-            assert_eq!(out, entry_by_entry(&domains, &tables, &keep), "seed {seed}");
+            assert_eq!(out, entry_by_entry(Minimise, &domains, &tables, &keep), "seed {seed}");
+            let how = Sum::weighted(rng.f64() + 0.01);
+            kernel.eliminate(how, &domains, &inputs, &keep, &mut out);
+            for (got, wanted) in out.into_iter().zip(entry_by_entry(how, &domains, &tables, &keep))
+            {
+                assert!(got == wanted || (got - wanted).abs() < 1e-8, "seed {seed}");
+            }
         }
     }
 }

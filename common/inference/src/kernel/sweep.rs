@@ -9,6 +9,9 @@ use super::Elimination;
 use super::layout::{Layout, Spread};
 use crate::View;
 
+/// The costs in the widest vector.
+const LANES: usize = 8;
+
 #[derive(Default)]
 pub struct Scratch {
     blocks: Vec<Cost>,
@@ -192,7 +195,9 @@ fn fold_all<E: Elimination>(
 
 #[inline(always)]
 fn fold<E: Elimination>(how: E, stride: usize, domain: usize, from: &[Cost], into: &mut [Cost]) {
-    if stride == 1 {
+    if E::COSTLY && !stride.is_multiple_of(LANES) && (into.len() > 2 || domain < LANES) {
+        fold_by_gathering(how, stride, domain, from, into)
+    } else if stride == 1 {
         with_small_constant!(
             domain,
             |domain| for (entry, states) in into.iter_mut().zip(from.chunks_exact(domain)) {
@@ -214,6 +219,40 @@ fn fold<E: Elimination>(how: E, stride: usize, domain: usize, from: &[Cost], int
             },
             2 4 8
         )
+    }
+}
+
+/// Fills whole vectors from rows that are too short for them.
+#[inline(always)]
+fn fold_by_gathering<E: Elimination>(
+    how: E,
+    stride: usize,
+    domain: usize,
+    mut from: &[Cost],
+    mut into: &mut [Cost],
+) {
+    if (stride, domain) == (1, 2) {
+        let whole = into.len() / LANES * LANES;
+        for (entry, states) in into[..whole].iter_mut().zip(from.as_chunks::<2>().0) {
+            *entry = how.merge(states[0], states[1]);
+        }
+        (from, into) = (&from[2 * whole..], &mut into[whole..]);
+    }
+    let (mut group, mut place) = (0, 0);
+    for entries in into.chunks_mut(LANES) {
+        let mut starts = [0; LANES];
+        for start in &mut starts[..entries.len()] {
+            *start = group + place;
+            place += 1;
+            if place == stride {
+                (group, place) = (group + stride * domain, 0);
+            }
+        }
+        let mut lanes = starts.map(|start| from[start]);
+        for state in 1..domain {
+            merge_into(how, &mut lanes, &starts.map(|start| from[start + state * stride]));
+        }
+        entries.iter_mut().zip(lanes).for_each(|(entry, cost)| *entry = cost);
     }
 }
 

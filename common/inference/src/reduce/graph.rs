@@ -38,6 +38,7 @@ pub struct FactorGraph<'a> {
     /// A table that is gone has an empty scope. Its place is never used again.
     pub tables: Vec<Table>,
     pub constant: Cost,
+    pub summed: Vec<bool>,
     /// May still list tables that are gone.
     incident: Vec<Vec<usize>>,
     pub changed_unary: Worklist,
@@ -55,13 +56,14 @@ fn is_subset(small: &[VarId], large: &[VarId]) -> bool {
 
 impl<'a> FactorGraph<'a> {
     pub fn new(network: Network, rules: Rules, trail: &'a mut Trail) -> Self {
-        let Network { domains, unary, tables, constant } = network;
+        let Network { domains, unary, tables, constant, summed } = network;
         let mut graph = Self {
             incident: vec![Vec::new(); domains.len()],
             tables: Vec::with_capacity(2 * tables.len()),
             domains,
             unary,
             constant,
+            summed,
             changed_unary: Worklist::default(),
             changed_tables: Worklist::default(),
             changed_neighbours: Worklist::default(),
@@ -165,7 +167,7 @@ impl<'a> FactorGraph<'a> {
         let feasible = self.constant.is_finite();
         let kept: Vec<_> =
             (0..self.domains.len()).filter(|&var| feasible && !self.is_gone(var)).collect();
-        let Self { domains, mut unary, mut tables, constant, trail, .. } = self;
+        let Self { domains, mut unary, mut tables, constant, summed, trail, .. } = self;
         let mut renamed = vec![0; domains.len()];
         kept.iter().enumerate().for_each(|(new, &old)| renamed[old] = new);
         tables.retain(|table| feasible && !table.scope.is_empty());
@@ -175,6 +177,7 @@ impl<'a> FactorGraph<'a> {
             unary: kept.iter().map(|&var| std::mem::take(&mut unary[var])).collect(),
             tables,
             constant,
+            summed: kept.iter().map(|&var| summed[var]).collect(),
         };
         trail.steps.push(Step::Renumber { kept, domains });
         network

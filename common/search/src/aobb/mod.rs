@@ -156,11 +156,11 @@ impl<'a> Aobb<'a> {
     }
 
     #[inline(always)]
-    fn enter(&mut self, var: VarId, budget: Cost) -> Step {
+    fn enter(&mut self, var: VarId, budget: Cost, spent: &mut Ticks) -> Step {
         let node = &self.space.nodes[var];
         let key = self.space.locate(var, &self.assignment, &mut self.indices);
         let untried = &mut self.untried[node.first_state..][..node.domain];
-        self.space.excesses(var, &self.indices, untried);
+        *spent += node.ticks + self.space.excesses(var, &self.assignment, &self.indices, untried);
         self.nodes += 1;
         let floor = least(untried);
         if floor >= budget - TIE {
@@ -283,10 +283,7 @@ fn search(search: &mut Aobb, ticks: Ticks, last_node: u64) -> Ticks {
                 }
                 return spent;
             }
-            Step::Enter(var, budget) => {
-                spent += search.space.nodes[var].ticks;
-                search.enter(var, budget)
-            }
+            Step::Enter(var, budget) => search.enter(var, budget, &mut spent),
             Step::Continue(var) => search.continue_state(var),
             Step::Next(var) => search.next_state(var),
             Step::Return(var, excess) if var == top => {

@@ -41,7 +41,7 @@ impl Aobb<'_> {
             tracer.assignment[var] = state;
             excesses.resize(self.space.nodes[var].domain, 0.0);
             self.space.locate(var, &tracer.assignment, &mut tracer.indices);
-            self.space.excesses(var, &tracer.indices, &mut excesses);
+            self.space.excesses(var, &tracer.assignment, &tracer.indices, &mut excesses);
             left -= excesses[state as usize];
             stack.extend(
                 self.space.ordered.tree().children(var).iter().map(|&child| (child, unfinished)),

@@ -58,7 +58,7 @@ impl<'a> SortedLists<'a> {
         *self.places.entry(node).or_insert_with_key(|node| {
             let (mut indices, mut excesses) = (space.scratch(), vec![0.0; space.nodes[var].domain]);
             space.locate(var, &self.assignment, &mut indices);
-            space.excesses(var, &indices, &mut excesses);
+            space.excesses(var, &self.assignment, &indices, &mut excesses);
             let ranks = vec![0; space.ordered.tree().children(var).len()];
             let possible = (0..).zip(excesses).filter(|(_, excess)| excess.is_finite());
             let head = |(state, excess)| Ranked(excess, Choice { state, ranks: ranks.clone() });

@@ -93,7 +93,8 @@ impl<'a> Enumeration<'a> {
         let mut within = vec![0.0; space.nodes.len()];
         for (var, node) in space.nodes.iter().enumerate().take(tree.root()) {
             space.locate(var, &parent, &mut indices);
-            space.excesses(var, &indices, &mut excesses[node.first_state..][..node.domain]);
+            let own = &mut excesses[node.first_state..][..node.domain];
+            meter.spend(space.excesses(var, &parent, &indices, own));
             within[var] += excesses[node.first_state + parent[var] as usize];
             within[node.parent] += within[var];
             meter.spend(node.ticks);

@@ -172,12 +172,20 @@ impl Walker {
     }
 
     #[inline(always)]
-    fn enter(&mut self, terrain: Terrain, var: VarId, threshold: Cost, mut known: Cost) -> Step {
+    fn enter(
+        &mut self,
+        terrain: Terrain,
+        var: VarId,
+        threshold: Cost,
+        mut known: Cost,
+        spent: &mut Ticks,
+    ) -> Step {
         let Terrain { space, cache, settings, .. } = terrain;
         let node = &space.nodes[var];
         let states = node.first_state..node.first_state + node.domain;
         let key = space.locate(var, &self.assignment, &mut self.indices);
-        space.excesses(var, &self.indices, &mut self.arcs[states.clone()]);
+        *spent +=
+            space.excesses(var, &self.assignment, &self.indices, &mut self.arcs[states.clone()]);
         self.nodes += 1;
         let weighted = settings.weight > 1.0;
         if weighted {
@@ -324,7 +332,7 @@ pub fn walk(walker: &mut Walker, terrain: Terrain, ticks: Ticks) -> Ticks {
         step = match step {
             Step::Enter(var, threshold, known) if spent < ticks => {
                 spent += terrain.space.nodes[var].ticks + 25;
-                walker.enter(terrain, var, threshold, known)
+                walker.enter(terrain, var, threshold, known, &mut spent)
             }
             Step::Enter(..) | Step::Done(_) => break,
             Step::Choose(var) => walker.choose(terrain, var),
