@@ -110,6 +110,15 @@ impl Network {
         self.domains.len()
     }
 
+    /// The costs that involve no summed variable.
+    pub fn cost_outside_sums(&self, assignment: &[State]) -> Cost {
+        let maximised = |var: &VarId| !self.summed[*var];
+        let own = |var: VarId| self.unary[var][assignment[var] as usize];
+        let tables = self.tables.iter().filter(|table| table.scope.iter().all(maximised));
+        let shared: Cost = tables.map(|table| table.view().cost(&self.domains, assignment)).sum();
+        self.constant + shared + (0..self.variables()).filter(maximised).map(own).sum::<Cost>()
+    }
+
     /// The number of states over all variables.
     pub fn states(&self) -> usize {
         self.domains.iter().sum()
@@ -134,6 +143,7 @@ impl Network {
         incident
     }
 
+    /// The cost of a full assignment, as if no variable were summed.
     pub fn cost(&self, assignment: &[State]) -> Cost {
         let unary = self.unary.iter().zip(assignment).map(|(costs, &state)| costs[state as usize]);
         let tables = self.tables.iter().map(|table| table.view().cost(&self.domains, assignment));

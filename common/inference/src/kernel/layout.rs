@@ -56,6 +56,12 @@ pub struct Layout {
 }
 
 impl Layout {
+    pub fn new(domains: &[usize], inputs: &[View], keep: &[VarId]) -> Self {
+        let mut layout = Self::default();
+        layout.arrange(domains, inputs, keep);
+        layout
+    }
+
     pub fn arrange(&mut self, domains: &[usize], inputs: &[View], keep: &[VarId]) {
         self.joint.clear();
         self.joint.extend_from_slice(keep);

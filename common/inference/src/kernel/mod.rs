@@ -15,12 +15,15 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::table::lesser;
 use crate::{Ticks, View};
-use layout::Layout;
+pub(crate) use layout::Layout;
 pub use sum::Sum;
 use sweep::{Scratch, sweep};
 
 /// Joint tables below this size are not worth waking threads for.
 const PARALLEL_FROM_ENTRIES: usize = 1 << 17;
+
+/// Touching new memory costs more than the arithmetic, most of all in a virtual machine.
+pub(crate) const FRESH_ENTRY_TICKS: f64 = 5.0;
 
 /// How the costs of an eliminated variable's states become one. Associative and commutative.
 pub trait Elimination: Copy + Send + Sync {
@@ -111,8 +114,21 @@ impl<'t> Kernel<'t> {
         keep: &[VarId],
         out: &mut [Cost],
     ) -> Ticks {
-        self.layout.arrange(domains, inputs, keep);
-        let layout = &self.layout;
+        let mut layout = std::mem::take(&mut self.layout);
+        layout.arrange(domains, inputs, keep);
+        let ticks = self.repeat(how, &layout, inputs, out);
+        self.layout = layout;
+        ticks
+    }
+
+    /// The same, for inputs with the scopes that `layout` was made for.
+    pub(crate) fn repeat<E: Elimination>(
+        &mut self,
+        how: E,
+        layout: &Layout,
+        inputs: &[View],
+        out: &mut [Cost],
+    ) -> Ticks {
         let entries = layout.blocks * layout.block_len;
         let threads = self.threads.filter(|_| entries >= PARALLEL_FROM_ENTRIES);
         match threads.and_then(Threads::pool) {

@@ -1,9 +1,11 @@
 //! Mini-bucket elimination with moment matching, on a network numbered in elimination order.
+//! The mini-buckets of a summed variable are weighted (WMB), which bounds by Hölder's inequality.
 //! With no bucket split, it is exact bucket elimination.
 
 mod matching;
 mod partition;
 mod passes;
+mod weights;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;

@@ -6,7 +6,7 @@ use std::ops::Range;
 use aogrid_model::VarId;
 
 use super::matching::{Matching, matchings};
-use crate::kernel::ticks_for;
+use crate::kernel::{FRESH_ENTRY_TICKS, sum_ticks_for, ticks_for};
 use crate::table::unite;
 use crate::{Meter, Network, Ticks, table_size};
 
@@ -15,8 +15,6 @@ const LARGEST_JOINT: usize = u32::MAX as usize;
 
 /// A round of cost shifting takes about this many times the work of the first pass.
 const TIGHTENING_COST: f64 = 1.6;
-/// Touching new memory costs more than the arithmetic, most of all in a virtual machine.
-const FRESH_ENTRY_TICKS: f64 = 5.0;
 
 /// How large a mini-bucket may grow. A larger table gets one to itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,8 +44,9 @@ pub struct MiniBucket {
 }
 
 impl MiniBucket {
-    fn ticks(&self) -> f64 {
-        ticks_for(self.entries as f64, self.inputs.len())
+    fn ticks(&self, summed: bool) -> f64 {
+        let entries = self.entries as f64;
+        ticks_for(entries, self.inputs.len()) + if summed { sum_ticks_for(entries) } else { 0.0 }
     }
 }
 
@@ -139,7 +138,7 @@ impl Partition {
                 let shift = table_size(&matching.scope, domains);
                 for &place in &matching.minis {
                     plan.shift_entries += shift;
-                    plan.ticks += minis[place].ticks() + 3.0 * shift as f64;
+                    plan.ticks += minis[place].ticks(network.summed[var]) + 3.0 * shift as f64;
                 }
             }
             plan.matchings.push(matchings);
@@ -149,7 +148,7 @@ impl Partition {
                     buckets[next].push((message, Source::Message(plan.minis.len())));
                 }
                 plan.stored += message;
-                plan.ticks += mini.ticks();
+                plan.ticks += mini.ticks(network.summed[var]);
                 plan.minis.push(mini);
             }
             plan.first_mini.push(plan.minis.len());

@@ -4,18 +4,28 @@
 //! beliefs down to those that sent to it, so that the next forward pass matches on what the whole
 //! join graph knows. Both only shift costs, so the bound never falls: this is JGLP in the schedule
 //! of TRW-S. A backward message takes the place of the forward one, and needs no memory of its own.
+//!
+//! Under a summed variable, beliefs are power sums, and each mini-bucket's share is its weight.
+//! That is WMB-JG. Its steps are not sure to gain, but any shifts and weights give a valid bound.
 
 use aogrid_model::{Cost, VarId};
 
 use super::matching::Matching;
+use super::weights::{PROBE, reweigh};
 use super::{Partition, Places, Source};
-use crate::kernel::{Kernel, Minimise};
+use crate::kernel::{Kernel, Sum};
 use crate::{Meter, Network, Table, Ticks, View, least, table_size};
+
+/// A sum is fitted to the maximised variables' assignments as if they were drawn at this
+/// temperature: to those near the best, since search needs a good bound there too.
+const TEMPERATURE: Cost = 0.3;
 
 pub struct Passes<'a, 'k, 'm> {
     tables: Tables<'a>,
     /// Whether a split bucket lies at or below each mini-bucket, so that beliefs matter to it.
     inexact: Vec<bool>,
+    /// Those of a summed variable add up to one. The others are zero.
+    pub weights: Vec<f64>,
     keep_shifts: bool,
     kernel: &'a mut Kernel<'k>,
     meter: &'a mut Meter<'m>,
@@ -67,7 +77,9 @@ impl<'a, 'k, 'm> Passes<'a, 'k, 'm> {
             );
         }
         let tables = Tables { network, partition, places, shifts: vec![Vec::new(); inexact.len()] };
-        Self { tables, inexact, keep_shifts, kernel, meter }
+        let weight = |var| f64::from(network.summed[var]) / partition.bucket(var).len() as f64;
+        let weights = partition.minis.iter().map(|mini| weight(mini.scope[0])).collect();
+        Self { tables, inexact, weights, keep_shifts, kernel, meter }
     }
 
     /// Returns the bound, or `None` if stopped.
@@ -85,8 +97,8 @@ impl<'a, 'k, 'm> Passes<'a, 'k, 'm> {
                 let (scope, message) = (&partition.minis[id].scope[1..], &mut later[..place.len()]);
                 if !after_backward || self.inexact[id] {
                     let parts = self.tables.parts(id, earlier, false);
-                    self.meter.spend(self.kernel.eliminate(
-                        Minimise,
+                    self.meter.spend(self.kernel.eliminate_weighted(
+                        self.weights[id],
                         &network.domains,
                         &parts,
                         scope,
@@ -111,24 +123,58 @@ impl<'a, 'k, 'm> Passes<'a, 'k, 'm> {
         let domains = &self.tables.network.domains;
         let mut belief = vec![0.0; table_size(scope, domains)];
         let parts = self.tables.parts(id, costs, backward);
-        self.meter.spend(self.kernel.eliminate(Minimise, domains, &parts, scope, &mut belief));
+        let weight = self.weights[id];
+        self.meter.spend(self.kernel.eliminate_weighted(
+            weight,
+            domains,
+            &parts,
+            scope,
+            &mut belief,
+        ));
         self.meter.spend(belief.len() as Ticks);
         belief
     }
 
+    /// The entropy of a mini-bucket's variable given the others, which is how fast the bound falls
+    /// as its weight rises. `belief` is a marginal of the mini-bucket.
+    fn entropy(&mut self, id: usize, belief: &[Cost], costs: &[Cost]) -> f64 {
+        let (domains, weight) = (&self.tables.network.domains, self.weights[id]);
+        let back = self.tables.view(Source::Message(id), costs);
+        let (mut message, mut totals) = (vec![0.0; back.costs.len()], [0.0]);
+        let (parts, heavier) = (self.tables.parts(id, costs, false), weight * (1.0 + PROBE));
+        let mut eliminate = |weight, inputs: &[View], scope: &[VarId], out: &mut [Cost]| {
+            self.meter.spend(self.kernel.eliminate_weighted(weight, domains, inputs, scope, out));
+        };
+        eliminate(heavier, &parts, back.scope, &mut message);
+        let inputs = [View { scope: back.scope, costs: &message }, back];
+        eliminate(weight, &inputs[..1 + usize::from(!back.scope.is_empty())], &[], &mut totals);
+        (Sum::weighted(weight).of(belief.iter().copied()) - totals[0]) / (heavier - weight)
+    }
+
     /// Shifts costs until these mini-buckets agree on the variables that they share.
+    /// If they are a whole summed bucket, and have heard back, it first moves their weights.
     fn match_moments(&mut self, first: usize, matching: &Matching, costs: &[Cost], backward: bool) {
         let Matching { minis, scope } = matching;
         let beliefs: Vec<_> =
             minis.iter().map(|place| self.belief(first + place, scope, costs, backward)).collect();
-        let mut mean = vec![0.0; beliefs[0].len()];
-        let share = 1.0 / beliefs.len() as Cost;
-        for belief in &beliefs {
-            mean.iter_mut().zip(belief).for_each(|(mean, cost)| *mean += share * cost);
+        let bucket = self.tables.partition.bucket(scope[0]);
+        if backward && self.weights[first] > 0.0 && minis.len() == bucket.len() {
+            let entropy = |(id, belief): (usize, &Vec<Cost>)| self.entropy(id, belief, costs);
+            let entropies: Vec<_> = bucket.clone().zip(&beliefs).map(entropy).collect();
+            reweigh(&mut self.weights[bucket], &entropies);
         }
+        let mut sum = vec![0.0; beliefs[0].len()];
+        for belief in &beliefs {
+            sum.iter_mut().zip(belief).for_each(|(sum, cost)| *sum += cost);
+        }
+        let weight: f64 = minis.iter().map(|place| self.weights[first + place]).sum();
         for (place, mut shift) in minis.iter().zip(beliefs) {
-            for (cost, &mean) in shift.iter_mut().zip(&mean) {
-                *cost = if mean == Cost::INFINITY { mean } else { mean - *cost };
+            let share = match self.weights[first + place] {
+                0.0 => 1.0 / minis.len() as f64,
+                own => own / weight,
+            };
+            for (cost, &sum) in shift.iter_mut().zip(&sum) {
+                *cost = if sum == Cost::INFINITY { sum } else { share * sum - *cost };
             }
             let shifts = &mut self.tables.shifts[first + place];
             match shifts.iter_mut().find(|earlier| earlier.scope == *scope) {
@@ -153,8 +199,13 @@ impl<'a, 'k, 'm> Passes<'a, 'k, 'm> {
             let belief_for =
                 |&sender: &usize| self.belief(id, &partition.minis[sender].scope[1..], costs, true);
             let beliefs: Vec<_> = senders.iter().map(belief_for).collect();
-            let share = 1.0 / senders.len() as Cost;
+            let equal = 1.0 / senders.len() as Cost;
             for (sender, belief) in senders.into_iter().zip(beliefs) {
+                let share = match (self.weights[sender], self.weights[id]) {
+                    (0.0, _) => equal,
+                    (own, 0.0) => equal * own / crate::knob("TEMP", TEMPERATURE),
+                    (own, theirs) => own / theirs,
+                };
                 let floor = least(&belief);
                 for (cost, belief) in
                     costs[places.of(Source::Message(sender))].iter_mut().zip(belief)

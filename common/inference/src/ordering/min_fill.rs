@@ -82,7 +82,7 @@ impl<'a> MinFill<'a> {
         self.run(f64::INFINITY, 0, rng, meter);
         let mut rest: Vec<_> =
             (0..self.free).filter(|&v| self.vertices[v].key != ELIMINATED).collect();
-        rest.sort_by_key(|&var| self.vertices[var].degree);
+        rest.sort_by_key(|&var| (!self.graph.summed[var], self.vertices[var].degree));
         [&self.order[..], &rest].concat()
     }
 
@@ -132,8 +132,9 @@ impl<'a> MinFill<'a> {
 
     fn requeue(&mut self, var: usize) {
         let vertex = &mut self.vertices[var];
-        let score = (vertex.fill as u64 * u64::from(vertex.noise)).min((1 << 47) - 1);
-        let key = 1 + (score << 16 | u64::from(vertex.luck));
+        let score = (vertex.fill as u64 * u64::from(vertex.noise)).min((1 << 46) - 1);
+        let waits = u64::from(!self.graph.summed[var]);
+        let key = 1 + (waits << 62 | score << 16 | u64::from(vertex.luck));
         if var < self.free && vertex.key != ELIMINATED && vertex.key != key {
             vertex.key = key;
             self.heap.push(Reverse((key, var as u32)));

@@ -1,4 +1,6 @@
 //! Elimination orderings and the pseudo trees that they induce.
+//!
+//! They are *constrained*: no maximised variable is eliminated while it has a summed neighbour.
 
 mod min_fill;
 mod pseudo_tree;
@@ -19,15 +21,42 @@ const FIRST_TRY_TICKS: Ticks = 40_000_000;
 #[derive(Clone)]
 pub struct Graph {
     domains: Vec<usize>,
+    summed: Vec<bool>,
     neighbours: Vec<Vec<u32>>,
 }
 
 impl Graph {
     pub fn of(network: &Network) -> Self {
-        Self::from_cliques(network.domains.clone(), network.tables.iter().map(|t| &t.scope[..]))
+        let cliques = network.tables.iter().map(|table| &table.scope[..]);
+        Self::from_cliques(network.domains.clone(), network.summed.clone(), cliques)
     }
 
-    fn from_cliques<'a>(domains: Vec<usize>, cliques: impl Iterator<Item = &'a [VarId]>) -> Self {
+    /// The same graph, with any order allowed.
+    pub fn unconstrained(self) -> Self {
+        Self { summed: vec![false; self.domains.len()], ..self }
+    }
+
+    /// The graph on these variables, numbered in this order.
+    pub(crate) fn induced(&self, kept: &[VarId]) -> Self {
+        let mut renamed = vec![None; self.domains.len()];
+        kept.iter().zip(0..).for_each(|(&old, new)| renamed[old] = Some(new));
+        let neighbours = |&var: &VarId| self.neighbours(var).filter_map(|v| renamed[v]).collect();
+        Self {
+            domains: kept.iter().map(|&var| self.domains[var]).collect(),
+            summed: kept.iter().map(|&var| self.summed[var]).collect(),
+            neighbours: kept.iter().map(neighbours).collect(),
+        }
+    }
+
+    pub(crate) fn domain(&self, var: VarId) -> usize {
+        self.domains[var]
+    }
+
+    fn from_cliques<'a>(
+        domains: Vec<usize>,
+        summed: Vec<bool>,
+        cliques: impl Iterator<Item = &'a [VarId]>,
+    ) -> Self {
         let mut neighbours = vec![Vec::new(); domains.len()];
         for clique in cliques {
             for &var in clique {
@@ -39,7 +68,7 @@ impl Graph {
             seen_by[var] = var;
             list.retain(|&other| std::mem::replace(&mut seen_by[other as usize], var) != var);
         }
-        Self { domains, neighbours }
+        Self { domains, summed, neighbours }
     }
 
     pub fn neighbours(&self, var: VarId) -> impl Iterator<Item = VarId> + '_ {

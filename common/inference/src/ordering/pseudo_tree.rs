@@ -14,6 +14,7 @@ const LONGEST_CONTEXT: usize = 160;
 /// A tree in which every table's variables lie on one path from the root.
 ///
 /// The root is an extra variable with one state, numbered last, that joins the components.
+#[derive(Default)]
 pub struct PseudoTree {
     order: Vec<VarId>,
     parents: Vec<VarId>,
@@ -35,25 +36,37 @@ pub(super) fn log2_sum(terms: impl Iterator<Item = f64> + Clone) -> f64 {
 }
 
 impl PseudoTree {
-    /// The tree of a network whose variables are numbered in elimination order.
+    /// The tree of a network whose variables are numbered in elimination order, except that the
+    /// summed ones go first.
     pub fn of(network: &Network, meter: &mut Meter) -> Self {
-        let order: Vec<_> = (0..network.variables()).collect();
+        let mut order: Vec<_> = (0..network.variables()).collect();
+        order.sort_by_key(|&var| !network.summed[var]);
         Self::new(&Graph::of(network), &order, meter)
     }
 
-    /// The same, with each variable the only child of the next. The buckets stay as they were.
+    /// The same for a network in postorder, with the maximised variables in one chain from which
+    /// the sums hang. The buckets stay as they were.
     pub fn chain_of(network: &Network, meter: &mut Meter) -> Self {
         let (graph, root) = (Graph::of(network), network.variables());
         let mut tree = Self::new(&graph, &(0..root).collect::<Vec<_>>(), meter);
         let mut context = BTreeSet::new();
-        tree.children[0].clear();
-        for var in 0..root {
+        let is_summed = |var: VarId| network.summed.get(var) == Some(&true);
+        let mut waiting = Vec::new();
+        for var in 0..=root {
             context.remove(&var);
-            context.extend(graph.neighbours(var).filter(|&other| other > var));
-            tree.contexts[var] =
-                (context.len() <= LONGEST_CONTEXT).then(|| context.iter().copied().collect());
-            (tree.parents[var], tree.children[var + 1], tree.sizes[var]) =
-                (var + 1, vec![var], var + 1);
+            if var < root {
+                context.extend(graph.neighbours(var).filter(|&other| other > var));
+            }
+            if !is_summed(var) {
+                tree.contexts[var] =
+                    (context.len() <= LONGEST_CONTEXT).then(|| context.iter().copied().collect());
+                waiting.iter().for_each(|&child| tree.parents[child] = var);
+                waiting.sort_by_key(|&child| tree.sizes[child]);
+                (tree.children[var], tree.sizes[var]) = (std::mem::take(&mut waiting), var + 1);
+            }
+            if !is_summed(var) || !is_summed(tree.parents[var]) {
+                waiting.push(var);
+            }
         }
         tree.height = root;
         tree

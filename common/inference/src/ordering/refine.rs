@@ -65,6 +65,7 @@ pub fn reorder_region(
     meter.spend((5 * tree.root() + 2 * pairs + 20 * edges.len() + 200 * members.len()) as Ticks);
     let part = Graph::from_cliques(
         members.iter().map(|&var| graph.domains[var]).collect(),
+        members.iter().map(|&var| graph.summed[var]).collect(),
         cliques.iter().map(|clique| &clique[..]).chain(edges.iter().map(|edge| &edge[..])),
     );
 

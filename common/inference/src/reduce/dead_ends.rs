@@ -1,5 +1,5 @@
 //! Dead-end elimination, by Goldstein's criterion: a state goes if another state of its variable
-//! is at least as good whatever the neighbours do.
+//! is at least as good whatever the neighbours do. Every state of a summed variable counts.
 
 use aogrid_model::Cost;
 
@@ -28,6 +28,9 @@ pub fn delete_dead_ends(network: &mut Network, meter: &mut Meter) -> usize {
     let mut deleted = 0;
     let (mut margins, mut worst) = (Vec::new(), Vec::new());
     for (var, ids) in network.incidence().into_iter().enumerate() {
+        if network.summed[var] {
+            continue;
+        }
         let unary = &mut network.unary[var];
         let rival = argmin(unary);
         margins.clear();

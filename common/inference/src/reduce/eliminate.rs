@@ -33,7 +33,7 @@ fn separable_costs(table: &Table, stride: usize, domain: usize) -> Option<Vec<Co
 }
 
 /// Whether each joint state of the other variables allows at most one state of this one.
-fn determines(table: &Table, stride: usize, domain: usize) -> bool {
+pub(super) fn determines(table: &Table, stride: usize, domain: usize) -> bool {
     table.costs.chunks_exact(stride * domain).all(|block| {
         let allowed =
             |low: usize| (0..domain).filter(|s| block[s * stride + low].is_finite()).count();
@@ -60,7 +60,7 @@ impl FactorGraph<'_> {
         }
     }
 
-    /// Minimises `var` out if the new table is no larger than those it replaces, and cannot
+    /// Minimises or sums `var` out if the new table is no larger than those it replaces, and cannot
     /// raise the induced width. Returns whether the variable is gone.
     pub fn eliminate_if_cheap(&mut self, var: VarId) -> bool {
         if self.is_gone(var) {
@@ -77,7 +77,10 @@ impl FactorGraph<'_> {
                 return false;
             }
         }
-        let scope = without(&joint, var);
+        let (scope, summed) = (without(&joint, var), self.summed[var]);
+        if !summed && scope.iter().any(|&other| self.summed[other]) {
+            return false;
+        }
         if ids.len() > 1
             && (table_size(&scope, &self.domains) > replaced || !self.is_almost_clique(&scope))
         {
@@ -88,8 +91,8 @@ impl FactorGraph<'_> {
         let own_scope = [var];
         let mut inputs: Vec<_> = tables.iter().map(Table::view).collect();
         inputs.push(View { scope: &own_scope, costs: &unary });
-        let message = self.combine(&inputs, scope);
-        self.trail.steps.push(Step::Eliminate { var, unary, tables, replaced_by: None });
+        let message = self.combine_weighted(f64::from(summed), &inputs, scope);
+        self.trail.steps.push(Step::Eliminate { var, unary, tables, summed, replaced_by: None });
         self.insert(message);
         true
     }
@@ -111,12 +114,13 @@ impl FactorGraph<'_> {
     /// Replaces `var` by a neighbour that determines it, unless that makes large tables larger.
     pub fn substitute_if_determined(&mut self, var: VarId) {
         let ids = self.tables_of(var);
-        let domain = self.domains[var];
+        let (domain, summed) = (self.domains[var], self.summed[var]);
         let largest = ids.iter().map(|&id| self.tables[id].costs.len()).max().unwrap_or(0);
         let is_link = |table: &Table| {
             let other = table.costs.len() / domain;
             table.scope.len() == 2
                 && (self.rules != Rules::StructureInOrder || table.scope[0] == var)
+                && (summed || table.scope.iter().all(|&other| !self.summed[other]))
                 && (other <= domain || largest / domain * other <= CHEAP_JOINT_ENTRIES)
                 && determines(table, table.stride(var, &self.domains), domain)
         };
@@ -140,6 +144,12 @@ impl FactorGraph<'_> {
         let own = self.combine(&inputs, without(&link.scope, var));
         self.insert(own);
         let replaced_by = link.scope.iter().copied().find(|&other| other != var);
-        self.trail.steps.push(Step::Eliminate { var, unary, tables: vec![link], replaced_by });
+        self.trail.steps.push(Step::Eliminate {
+            var,
+            unary,
+            tables: vec![link],
+            summed,
+            replaced_by,
+        });
     }
 }

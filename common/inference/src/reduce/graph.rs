@@ -6,7 +6,7 @@ use aogrid_model::{Cost, VarId};
 
 use super::Rules;
 use super::trail::{Step, Trail};
-use crate::kernel::{Kernel, Minimise};
+use crate::kernel::Kernel;
 use crate::{Network, Table, Ticks, View, table_size};
 
 /// A first-in first-out queue that holds each index at most once.
@@ -44,6 +44,8 @@ pub struct FactorGraph<'a> {
     pub changed_unary: Worklist,
     pub changed_tables: Worklist,
     pub changed_neighbours: Worklist,
+    /// The tables that may determine a summed variable.
+    pub changed_roles: Worklist,
     pub trail: &'a mut Trail,
     pub ticks: Ticks,
     pub rules: Rules,
@@ -67,6 +69,7 @@ impl<'a> FactorGraph<'a> {
             changed_unary: Worklist::default(),
             changed_tables: Worklist::default(),
             changed_neighbours: Worklist::default(),
+            changed_roles: Worklist::default(),
             trail,
             ticks: 0,
             rules,
@@ -132,8 +135,13 @@ impl<'a> FactorGraph<'a> {
 
     /// The sum of `inputs`, minimised onto `scope`.
     pub fn combine(&mut self, inputs: &[View], scope: Vec<VarId>) -> Table {
+        self.combine_weighted(0.0, inputs, scope)
+    }
+
+    pub fn combine_weighted(&mut self, weight: f64, inputs: &[View], scope: Vec<VarId>) -> Table {
         let mut costs = vec![0.0; table_size(&scope, &self.domains)];
-        self.ticks += self.kernel.eliminate(Minimise, &self.domains, inputs, &scope, &mut costs);
+        self.ticks +=
+            self.kernel.eliminate_weighted(weight, &self.domains, inputs, &scope, &mut costs);
         Table { scope, costs }
     }
 

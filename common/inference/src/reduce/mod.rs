@@ -1,12 +1,13 @@
-//! Reductions: each makes a network smaller and keeps its least cost.
+//! Reductions: each makes a network smaller and keeps its value.
 //!
-//! All of them are valid for MAP. Evidence, zeros and merging keep every solution, so they are
-//! valid for sums too; elimination, dead-end elimination and deletion by cost are not. For the m
-//! best, all but dead-end elimination are valid, since the trail can undo an elimination every way.
+//! A summed variable is summed out, and loses only impossible states. A maximised one is minimised
+//! out only if it has no summed neighbour, and is never replaced by a summed one. For the m best,
+//! all but dead-end elimination are valid, since the trail can undo an elimination every way.
 
 mod dead_ends;
 mod eliminate;
 mod graph;
+mod promote;
 mod trail;
 mod zeros;
 
@@ -20,7 +21,9 @@ use graph::FactorGraph;
 pub enum Rules {
     /// Remove impossible states, and variables that have one state left.
     Zeros,
-    /// Also merge and separate tables, and eliminate cheap and determined variables.
+    /// Also merge and separate tables, and replace determined variables. Marginals can be lifted.
+    Distribution,
+    /// Also eliminate cheap variables, and maximise the summed ones that maximised ones determine.
     Structure,
     /// The same, where the variables are numbered in an elimination order that must stay good.
     StructureInOrder,
@@ -30,6 +33,8 @@ pub enum Rules {
 /// An infeasible network becomes an infinite constant.
 pub fn simplify(network: Network, rules: Rules, trail: &mut Trail, meter: &mut Meter) -> Network {
     meter.spend(network.pass_ticks());
+    let is_mixed = network.has_sums() && network.summed.contains(&false);
+    let promotes = is_mixed && matches!(rules, Rules::Structure | Rules::StructureInOrder);
     let mut graph = FactorGraph::new(network, rules, trail);
     while graph.constant.is_finite() {
         if let Some(var) = graph.changed_unary.pop() {
@@ -39,10 +44,17 @@ pub fn simplify(network: Network, rules: Rules, trail: &mut Trail, meter: &mut M
             if rules != Rules::Zeros {
                 graph.separate(id);
             }
+            if promotes {
+                graph.changed_roles.push(id);
+            }
         } else if let Some(var) = graph.changed_neighbours.pop() {
-            if rules != Rules::Zeros && !graph.eliminate_if_cheap(var) {
+            if rules == Rules::Distribution
+                || rules != Rules::Zeros && !graph.eliminate_if_cheap(var)
+            {
                 graph.substitute_if_determined(var);
             }
+        } else if let Some(id) = graph.changed_roles.pop() {
+            graph.promote_determined(id);
         } else {
             break;
         }

@@ -12,8 +12,14 @@ pub(super) enum Step {
     /// Only these states were kept, and numbered from zero.
     Restrict { var: VarId, kept: Vec<State>, domain: usize },
     /// The variable takes its cheapest state, given the others in these tables.
-    /// It may have been replaced by one of them everywhere else.
-    Eliminate { var: VarId, unary: Vec<Cost>, tables: Vec<Table>, replaced_by: Option<VarId> },
+    /// For a summed one that is only a likely state. It may have been replaced by one of them everywhere else.
+    Eliminate {
+        var: VarId,
+        unary: Vec<Cost>,
+        tables: Vec<Table>,
+        summed: bool,
+        replaced_by: Option<VarId>,
+    },
     /// Only these variables were kept, in this order. `domains` is as it was before.
     Renumber { kept: Vec<VarId>, domains: Vec<usize> },
 }
@@ -51,14 +57,15 @@ impl Trail {
                     assignment[*var] = kept[assignment[*var] as usize];
                     domains[*var] = *domain;
                 }
-                Step::Eliminate { var, unary, tables, .. } => {
+                Step::Eliminate { var, unary, tables, summed, .. } => {
                     costs.clone_from(unary);
                     for (state, cost) in costs.iter_mut().enumerate() {
                         assignment[*var] = state as State;
                         let entry = |table: &Table| table.view().cost(&domains, &assignment);
                         *cost += tables.iter().map(entry).sum::<Cost>();
                     }
-                    assignment[*var] = choose(&costs) as State;
+                    assignment[*var] =
+                        if *summed { argmin(&costs) } else { choose(&costs) } as State;
                 }
                 Step::Renumber { kept, domains: before } => {
                     domains.clone_from(before);
@@ -68,6 +75,39 @@ impl Trail {
             }
         }
         assignment
+    }
+
+    /// The marginals of the network before, given those of the network after. The reductions must
+    /// have been by [`super::Rules::Distribution`] or by zeros.
+    pub fn lift_marginals(&self, mut marginals: Vec<Vec<f64>>) -> Vec<Vec<f64>> {
+        for step in self.steps.iter().rev() {
+            match step {
+                Step::Restrict { var, kept, domain } => {
+                    let after = std::mem::replace(&mut marginals[*var], vec![0.0; *domain]);
+                    let shares = kept.iter().zip(after);
+                    shares.for_each(|(&state, share)| marginals[*var][state as usize] = share);
+                }
+                Step::Eliminate { var, unary, tables, replaced_by, .. } => {
+                    let other = replaced_by.expect("only a determined variable is eliminated");
+                    let (mut own, theirs) = (vec![0.0; unary.len()], &marginals[other]);
+                    for (at, _) in tables[0].costs.iter().enumerate().filter(|(_, c)| c.is_finite())
+                    {
+                        if *var < other {
+                            own[at % unary.len()] += theirs[at / unary.len()];
+                        } else {
+                            own[at / theirs.len()] += theirs[at % theirs.len()];
+                        }
+                    }
+                    marginals[*var] = own;
+                }
+                Step::Renumber { kept, domains } => {
+                    // A variable that was fixed has one state left.
+                    let after = std::mem::replace(&mut marginals, vec![vec![1.0]; domains.len()]);
+                    kept.iter().zip(after).for_each(|(&var, marginal)| marginals[var] = marginal);
+                }
+            }
+        }
+        marginals
     }
 
     /// An elimination order of the network before, given one of the network after. Variables that

@@ -1,0 +1,148 @@
+//! Exact sums over the summed variables of a network, given states for all the others.
+//!
+//! The elimination is compiled once into steps. An evaluation redoes only the steps whose inputs
+//! have changed since the last one. Where the tables would not fit the memory, it goes through the
+//! states of a cutset in the same way, and so reuses whatever does not depend on them.
+
+mod compile;
+mod cutset;
+mod evaluate;
+mod marginals;
+
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use aogrid_model::{Cost, VarId};
+use fastrand::Rng;
+
+pub use cutset::Narrowing;
+pub use evaluate::Evaluator;
+pub use marginals::Mixture;
+
+use crate::kernel::{FRESH_ENTRY_TICKS, Layout};
+use crate::{Meter, Network, Table};
+
+/// The kernel indexes a table with 32 bits.
+const LOG2_LARGEST_BUCKET: f64 = 31.0;
+
+/// What a plan may take.
+#[derive(Clone, Copy)]
+pub struct Limits {
+    /// For one evaluation.
+    pub ticks: f64,
+    /// For the messages of one evaluator.
+    pub bytes: u64,
+    /// Marginals need every message to be kept.
+    pub marginals: bool,
+}
+
+/// Its variables are numbered with the eliminated ones first, so that the others select one
+/// contiguous slice of each table.
+pub struct SumPlan {
+    /// The network's number for each of the plan's variables.
+    originals: Vec<VarId>,
+    domains: Vec<usize>,
+    /// How many variables are eliminated.
+    eliminated: usize,
+    tables: Vec<Table>,
+    /// Senders come before receivers.
+    steps: Vec<Step>,
+    parts: Vec<Part>,
+    /// By the network's numbers, for the summed variables.
+    part_of: Vec<usize>,
+    /// The size of an evaluator's buffer.
+    entries: usize,
+}
+
+#[derive(Clone, Copy)]
+enum Input {
+    /// A table, of which this many variables are eliminated.
+    Table {
+        id: usize,
+        free: usize,
+    },
+    Message(usize),
+}
+
+/// One call of the kernel.
+struct Step {
+    inputs: Vec<Input>,
+    joint: Vec<VarId>,
+    /// Of its message.
+    scope: Vec<VarId>,
+    place: Range<usize>,
+    receiver: Option<usize>,
+    /// Kept if the step is run again and again.
+    layout: Option<OnceLock<Layout>>,
+}
+
+/// A connected set of summed variables.
+#[derive(Default)]
+struct Part {
+    steps: Range<usize>,
+    /// Inputs without an eliminated variable. Their costs add up to that of the part.
+    totals: Vec<Input>,
+    /// Each variable that selects slices, with the steps that read them. The cutset comes first.
+    selectors: Vec<(VarId, Vec<usize>)>,
+    cutset: usize,
+    /// Of an evaluation from scratch.
+    ticks: f64,
+}
+
+impl SumPlan {
+    /// The meter's allowance goes into the ordering. `None` if the sums take too much work.
+    pub fn new(
+        network: &Network,
+        limits: Limits,
+        rng: &mut Rng,
+        meter: &mut Meter,
+    ) -> Option<Self> {
+        Self::along(network, Narrowing::new(network, rng, meter), limits, rng, meter)
+    }
+
+    /// The same, from an ordering and a cutset that are known.
+    pub fn along(
+        network: &Network,
+        mut narrowing: Narrowing,
+        limits: Limits,
+        rng: &mut Rng,
+        meter: &mut Meter,
+    ) -> Option<Self> {
+        let mut log2_cap = LOG2_LARGEST_BUCKET;
+        while narrowing.log2_entries().exp2() <= limits.ticks && !meter.stopped() {
+            narrowing.cut_to(log2_cap, rng, meter);
+            let plan = Self::compile(network, &narrowing, limits.marginals, meter);
+            if plan.bytes() <= limits.bytes {
+                return (plan.ticks() <= limits.ticks).then_some(plan);
+            }
+            let excess = (plan.bytes() as f64 / limits.bytes.max(1) as f64).log2();
+            log2_cap = narrowing.log2_largest_bucket() - (excess - 1.0).max(0.5);
+        }
+        None
+    }
+
+    /// The work of the first evaluation of every part.
+    pub fn ticks(&self) -> f64 {
+        let fresh = FRESH_ENTRY_TICKS * self.entries as f64;
+        self.parts.iter().map(|part| part.ticks).sum::<f64>() + fresh
+    }
+
+    /// What each evaluator takes.
+    pub fn bytes(&self) -> u64 {
+        (self.entries * size_of::<Cost>()) as u64
+    }
+
+    /// The connected part that a summed variable is in.
+    pub fn part_of(&self, var: VarId) -> usize {
+        self.part_of[var]
+    }
+
+    pub fn parts(&self) -> Range<usize> {
+        0..self.parts.len()
+    }
+
+    /// The work of evaluating one part from scratch.
+    pub fn part_ticks(&self, part: usize) -> f64 {
+        self.parts[part].ticks
+    }
+}
