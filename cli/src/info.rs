@@ -37,7 +37,7 @@ struct Info {
 impl InfoArgs {
     pub fn run(self) -> Result<(), Failure> {
         let (model, evidence) = self.input.load(None)?;
-        let structure = aogrid_solver::structure(&model, &evidence);
+        let structure = aogrid_solver::structure(&model, &evidence, None);
         let info = Info {
             variables: model.domains.len(),
             observed: evidence.len(),

@@ -28,6 +28,10 @@ impl Network {
         Self { summed: vec![true; self.variables()], ..self }
     }
 
+    pub fn with_none_summed(self) -> Self {
+        Self { summed: vec![false; self.variables()], ..self }
+    }
+
     pub fn has_sums(&self) -> bool {
         self.summed.contains(&true)
     }

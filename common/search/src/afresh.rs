@@ -7,12 +7,13 @@ use aogrid_inference::kernel::Kernel;
 use aogrid_inference::minibucket::{Cap, MiniBuckets, Partition};
 use aogrid_inference::ordering::{self, Graph};
 use aogrid_inference::reduce::{Rules, Trail, simplify};
+use aogrid_inference::sums::{Limits, SumPlan};
 use aogrid_inference::{Meter, Network, Ticks};
 use aogrid_model::{Cost, State};
 use fastrand::Rng;
 
 use crate::aobb::Aobb;
-use crate::{Cache, NodeSearch, Ordered, Space, Subproblem};
+use crate::{Cache, NodeSearch, Ordered, Space, Subproblem, Sums};
 
 const TICKS_PER_POLL: Ticks = 1 << 20;
 
@@ -51,7 +52,20 @@ pub fn solve(
     let affordable = |partition: &Partition| partition.work(0.0) <= effort.heuristic as f64;
     let partition = Partition::largest(network, Cap::NONE, guess, affordable, meter);
     let buckets = MiniBuckets::new(network, partition, 0, cutoff, &mut Kernel::default(), meter)?;
-    let space = Space::new(ordered.clone(), buckets, meter);
+    let mut space = Space::new(ordered.clone(), buckets, meter);
+    if space.is_relaxed() {
+        let (ticks, bytes) = (effort.search as f64 / 4.0, effort.heuristic / 2);
+        let limits = Limits { ticks, bytes, marginals: false };
+        let Some(plan) = meter.within(0, |meter| SumPlan::new(network, limits, rng, meter)) else {
+            return Some(Attempt {
+                finished: false,
+                lower: space.bound(),
+                solution: None,
+                nodes: 0,
+            });
+        };
+        space.set_sums(Sums::new(plan, effort.heuristic / 40, Arc::default()));
+    }
     let cache =
         Cache::with_bytes(if space.partition().is_exact() { 0 } else { effort.heuristic / 10 });
     let mut search = Aobb::new(Subproblem::new(&space, &cache, &ordered.root(), cutoff), true);
@@ -60,7 +74,12 @@ pub fn solve(
             search.run(meter.left().min(TICKS_PER_POLL), meter);
         }
     });
-    let solution = search.solution(meter).map(|states| (network.cost(&states), trail.lift(states)));
+    let priced = |mut states: Vec<State>| {
+        let cost = space.cost_of(0..states.len(), &states);
+        states.pop();
+        (cost, trail.lift(states))
+    };
+    let solution = search.solution(meter).map(priced);
     let solution = solution.filter(|(cost, _)| *cost < cutoff);
     let attempt = Attempt {
         finished: search.is_finished(),

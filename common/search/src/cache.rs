@@ -119,6 +119,11 @@ impl Cache {
         size_of_val(&self.pairs[..]) as u64
     }
 
+    pub fn clear(&mut self) {
+        self.pairs.fill_with(Pair::default);
+        self.take_lessons();
+    }
+
     /// Changes the size, and keeps the entries that fit.
     pub fn resize(&mut self, bytes: u64) {
         let old = std::mem::replace(self, Self::with_bytes(bytes));
@@ -164,7 +169,7 @@ impl Cache {
 
     /// It takes the place of the neighbour that was cheaper to find.
     #[inline(always)]
-    fn store(&self, key: Key, entry: Entry, nodes: u64) {
+    pub(crate) fn store(&self, key: Key, entry: Entry, nodes: u64) {
         let Some(pair) = self.pair(key) else { return };
         let effort = u64::from(nodes.max(1).ilog2() + 1) << EFFORT_SHIFT;
         for slot in pair {

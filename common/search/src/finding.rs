@@ -19,6 +19,15 @@ pub struct Finding {
     pub lower: Cost,
     /// States for [`crate::Ordered::subtree`].
     pub solution: Option<Vec<State>>,
+    /// What the sums below that solution cost. The master scores the rest itself.
+    pub sums: Cost,
     /// If the node is handed back expanded, a lower bound under each state of its variable.
     pub branches: Vec<Cost>,
+}
+
+impl Finding {
+    /// Only a bound.
+    pub fn at_least(node: NodeId, lower: Cost) -> Self {
+        Self { node, lower, solution: None, sums: 0.0, branches: Vec::new() }
+    }
 }

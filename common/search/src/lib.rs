@@ -15,6 +15,8 @@ mod ordered;
 pub mod rbfaoo;
 mod space;
 mod subproblem;
+mod sums;
+pub mod valuation;
 
 pub use cache::{Cache, Lesson};
 pub use finding::{Finding, NodeId};
@@ -22,3 +24,4 @@ pub use node_search::NodeSearch;
 pub use ordered::Ordered;
 pub use space::Space;
 pub use subproblem::Subproblem;
+pub use sums::Sums;

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use aogrid_inference::ordering::PseudoTree;
 use aogrid_inference::reduce::Trail;
-use aogrid_inference::{Meter, Network, Table, least};
+use aogrid_inference::{Meter, Network, Table};
 use aogrid_model::{Cost, State, VarId};
 use serde::{Deserialize, Serialize};
 
@@ -15,6 +15,8 @@ use crate::NodeId;
 /// variables and counting down visits parents first.
 ///
 /// An assignment here has one more entry than the network has variables, for the root.
+///
+/// To a search, each subtree of summed variables is a leaf with one state, which costs the sum.
 #[derive(Serialize, Deserialize)]
 pub struct Ordered {
     pub network: Network,
@@ -47,7 +49,21 @@ impl Ordered {
     }
 
     pub fn domain(&self, var: VarId) -> usize {
-        self.network.domains.get(var).copied().unwrap_or(1)
+        self.network.domains.get(var).copied().filter(|_| !self.is_summed(var)).unwrap_or(1)
+    }
+
+    pub fn is_summed(&self, var: VarId) -> bool {
+        self.network.summed.get(var) == Some(&true)
+    }
+
+    /// Whether `var` is the highest variable of a sum.
+    pub fn is_sum(&self, var: VarId) -> bool {
+        self.is_summed(var) && !self.is_summed(self.tree().parent(var))
+    }
+
+    /// The smallest first.
+    pub fn children(&self, var: VarId) -> &[VarId] {
+        if self.is_summed(var) { &[] } else { self.tree().children(var) }
     }
 
     /// The variables at and below `var`.
@@ -103,21 +119,13 @@ impl Ordered {
         self.network.conditioned(&subtree.clone().collect::<Vec<_>>(), tables, assignment)
     }
 
-    /// For each variable, and then the root, a cost that none of its arcs is below.
-    pub(crate) fn least_arc_costs(&self) -> Vec<Cost> {
-        let mut costs: Vec<_> = self.network.unary.iter().map(|costs| least(costs)).collect();
-        self.network.tables.iter().for_each(|table| costs[table.scope[0]] += least(&table.costs));
-        costs.push(self.network.constant);
-        costs
-    }
-
-    /// The sum of the arc costs of these variables.
+    /// The sum of the arc costs of these variables, apart from the sums.
     pub fn arc_costs(&self, vars: Range<VarId>, assignment: &[State]) -> Cost {
         let Network { domains, unary, constant, .. } = &self.network;
         let own =
             |var: VarId| unary.get(var).map_or(*constant, |costs| costs[assignment[var] as usize]);
-        let placed = self.tables_on(&vars).iter();
+        let placed = self.tables_on(&vars).iter().filter(|table| !self.is_summed(table.scope[0]));
         let shared: Cost = placed.map(|table| table.view().cost(domains, assignment)).sum();
-        shared + vars.clone().map(own).sum::<Cost>()
+        shared + vars.clone().filter(|&var| !self.is_summed(var)).map(own).sum::<Cost>()
     }
 }

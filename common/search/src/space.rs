@@ -4,6 +4,8 @@
 //! adds an excess of zero or more, which needs only the tables of that variable's bucket, and every
 //! unexplored subproblem starts at zero. Where no bucket below is split, it stays zero, so such
 //! subtrees are never searched.
+//!
+//! The excess of a sum is what it costs beyond the messages that leave it.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -13,7 +15,7 @@ use aogrid_inference::{Meter, Ticks, View, argmin, least};
 use aogrid_model::{Cost, State, VarId};
 
 use crate::cache::Key;
-use crate::{Finding, Ordered};
+use crate::{Finding, Ordered, Sums};
 
 /// A node's key and table indices are all linear in its context, so they are computed side by
 /// side, one per SIMD lane.
@@ -29,7 +31,18 @@ fn index(indices: &[Lanes], lane: usize) -> usize {
     indices[lane / LANES].0[lane % LANES] as usize
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    /// A maximised variable.
+    Choice,
+    /// The highest variable of a sum.
+    Sum,
+    /// The root, or another variable of a sum. It costs nothing.
+    Blank,
+}
+
 pub(crate) struct Node {
+    kind: Kind,
     pub parent: VarId,
     pub domain: usize,
     /// Where its states start in a list of all states.
@@ -66,6 +79,7 @@ pub struct Space {
     /// Where each table starts among the costs of `buckets`.
     starts: Vec<usize>,
     widest_node: usize,
+    sums: Option<Sums>,
 }
 
 /// A lane's weight for one variable.
@@ -83,6 +97,7 @@ impl Space {
             rows: Vec::new(),
             starts: Vec::new(),
             widest_node: 1,
+            sums: None,
         };
         let mut terms = Vec::new();
         let mut row_of = vec![usize::MAX; ordered.network.variables()];
@@ -112,13 +127,20 @@ impl Space {
         let (network, tree, partition) =
             (&ordered.network, ordered.tree(), &self.buckets.partition);
         let is_root = var == tree.root();
-        let bucket = if is_root { 0..0 } else { partition.bucket(var) };
+        let kind = match is_root || ordered.is_summed(var) {
+            false => Kind::Choice,
+            true if ordered.is_sum(var) => Kind::Sum,
+            true => Kind::Blank,
+        };
+        let exact = (is_root || partition.bucket(var).len() == 1)
+            && tree.children(var).iter().all(|&child| self.nodes[child].exact);
         let first_child = self.open_children.len();
-        self.open_children.extend(tree.children(var).iter().filter(|&&c| !self.nodes[c].exact));
-        let exact = bucket.len() <= 1 && self.open_children.len() == first_child;
+        self.open_children.extend(ordered.children(var).iter().filter(|&&c| !self.nodes[c].exact));
 
         terms.clear();
-        let key_lanes = if exact { 0 } else { key_terms(ordered, var, terms) };
+        let is_searched = !exact && (kind != Kind::Blank || is_root);
+        let key_lanes = if is_searched { key_terms(ordered, var, terms) } else { 0 };
+        let bucket = if kind == Kind::Choice { partition.bucket(var) } else { 0..0 };
         let inputs = partition.minis[bucket.clone()].iter().flat_map(|mini| &mini.inputs).copied();
         let arcs = inputs.clone().filter(|source| matches!(source, Source::Table(_)));
         let inputs =
@@ -126,7 +148,9 @@ impl Space {
         let arcs = arcs.count();
         let tables = inputs.clone().count();
         // A bucket that is whole sends its own minimum, which needs no look-up.
-        let sent = bucket.clone().filter(|_| bucket.len() > 1).map(Source::Message);
+        let sent = bucket.clone().filter(|_| bucket.len() > 1);
+        let leaving = (kind == Kind::Sum).then(|| leaving(ordered, partition, var));
+        let sent = sent.chain(leaving.into_iter().flatten()).map(Source::Message);
         let first_start = self.starts.len();
         for (lane, source) in (key_lanes..).zip(inputs.chain(sent)) {
             self.starts.push(self.buckets.place(source).start);
@@ -159,6 +183,7 @@ impl Space {
         let domain = ordered.domain(var);
         let context_len = |var| tree.context(var).map_or(0, <[_]>::len);
         self.nodes.push(Node {
+            kind,
             parent: tree.parent(var),
             domain,
             first_state: self.nodes.last().map_or(0, |last| last.first_state + last.domain),
@@ -171,9 +196,22 @@ impl Space {
             key_lanes,
             merges: context_len(var) <= context_len(tree.parent(var)),
             exact,
-            ticks: (28 + (self.rows.len() - first_row) / 2 + lookups * (3 + domain / 4) + domain)
-                as Ticks,
+            ticks: (if kind == Kind::Blank { 8 } else { 28 }
+                + (self.rows.len() - first_row) / 2
+                + lookups * (3 + domain / 4)
+                + domain) as Ticks,
         });
+    }
+
+    /// Whether some sum counts only as its heuristic value, for want of [`Self::set_sums`]. Bounds
+    /// found in such a space hold, but its solutions may cost more than they seem to.
+    pub fn is_relaxed(&self) -> bool {
+        self.sums.is_none() && self.nodes.iter().any(|node| node.kind == Kind::Sum && !node.exact)
+    }
+
+    /// What was cached of the space until now no longer holds.
+    pub fn set_sums(&mut self, sums: Sums) {
+        self.sums = Some(sums);
     }
 
     pub fn partition(&self) -> &Partition {
@@ -182,7 +220,7 @@ impl Space {
 
     /// The same for two spaces of one network just if their heuristics are the same.
     pub fn fingerprint(&self) -> u64 {
-        self.buckets.fingerprint()
+        self.buckets.fingerprint() ^ u64::from(self.sums.is_some())
     }
 
     /// The heuristic value of the root.
@@ -202,15 +240,52 @@ impl Space {
         if var == network.variables() {
             return self.bound();
         }
-        let sent =
-            partition.bucket(self.ordered.subtree(var).start).start..partition.bucket(var).end;
-        let message = |id| {
-            let costs = &self.buckets.costs()[self.buckets.place(Source::Message(id))];
-            View { scope: &partition.minis[id].scope[1..], costs }
+        let sent = leaving(&self.ordered, partition, var).map(|id| self.view(Source::Message(id)));
+        sent.map(|view| view.cost(&network.domains, assignment)).sum()
+    }
+
+    /// The cost of the sums among these variables.
+    pub fn sums_of(&self, vars: Range<VarId>, assignment: &[State]) -> Cost {
+        let mut indices = self.scratch();
+        let cost = |var| {
+            self.locate(var, assignment, &mut indices);
+            self.sent(&self.nodes[var], &indices) + self.sum_excess(var, assignment, &indices).0
         };
-        let leaving =
-            sent.map(message).filter(|view| view.scope.first().is_none_or(|&to| to > var));
-        leaving.map(|view| view.cost(&network.domains, assignment)).sum()
+        vars.filter(|&var| self.nodes[var].kind == Kind::Sum).map(cost).sum()
+    }
+
+    /// The cost of the arcs of these variables, and of their sums.
+    pub fn cost_of(&self, vars: Range<VarId>, assignment: &[State]) -> Cost {
+        self.ordered.arc_costs(vars.clone(), assignment) + self.sums_of(vars, assignment)
+    }
+
+    /// Fills in what the sums below a finding's solution cost.
+    pub fn price(&self, finding: &mut Finding) {
+        if let Some(states) = finding.solution.as_ref().filter(|_| self.ordered.network.has_sums())
+        {
+            let subtree = self.ordered.subtree(finding.node.var);
+            let mut assignment = self.ordered.assignment_at(&finding.node);
+            assignment[subtree.clone()].copy_from_slice(states);
+            finding.sums = self.sums_of(subtree, &assignment);
+        }
+    }
+
+    /// For each variable, and then the root, a cost that none of its arcs is below.
+    pub(crate) fn least_arc_costs(&self) -> Vec<Cost> {
+        let (network, partition) = (&self.ordered.network, self.partition());
+        let floor = |source| least(self.view(source).costs);
+        let own = |var: VarId| match self.nodes[var].kind {
+            Kind::Choice => {
+                let inputs = partition.minis[partition.bucket(var)].iter().flat_map(|m| &m.inputs);
+                let arcs = inputs.copied().filter(|source| !matches!(source, Source::Message(_)));
+                arcs.map(floor).sum()
+            }
+            Kind::Sum => {
+                leaving(&self.ordered, partition, var).map(Source::Message).map(floor).sum()
+            }
+            Kind::Blank => 0.0,
+        };
+        (0..network.variables()).map(own).chain([network.constant]).collect()
     }
 
     /// What the heuristic alone says about a node: a bound, and a solution where it is exact.
@@ -221,7 +296,7 @@ impl Space {
             self.assign_greedily(var, assignment);
             assignment[self.ordered.subtree(var)].to_vec()
         });
-        Finding { node: self.ordered.node(var, assignment), lower, solution, branches: Vec::new() }
+        Finding { solution, ..Finding::at_least(self.ordered.node(var, assignment), lower) }
     }
 
     /// The children that need search, the smallest first.
@@ -258,10 +333,7 @@ impl Space {
             }
             *index = Lanes(sum);
         }
-        let word =
-            |lane: usize| if lane < node.key_lanes { u64::from(indices[0].0[lane]) } else { 0 };
-        (node.key_lanes > 0)
-            .then(|| [(word(0) + var as u64) | word(1) << 32, word(2) | word(3) << 32])
+        key(node, var, indices)
     }
 
     /// Writes the excess that each state of a located node adds. Its heuristic value is finite.
@@ -270,19 +342,35 @@ impl Space {
     pub(crate) fn excesses(
         &self,
         var: VarId,
-        _assignment: &[State],
+        assignment: &[State],
         indices: &[Lanes],
         out: &mut [Cost],
     ) -> Ticks {
         let node = &self.nodes[var];
         match node.domain {
-            1 if node.parent == var => out[0] = 0.0,
+            1 if node.kind == Kind::Blank => out[0] = 0.0,
+            1 if node.kind == Kind::Sum => {
+                let ticks;
+                (out[0], ticks) = self.sum_excess(var, assignment, indices);
+                return ticks;
+            }
             2 => out[..2].copy_from_slice(&self.small_excesses::<2>(node, indices)),
             3 => out[..3].copy_from_slice(&self.small_excesses::<3>(node, indices)),
             4 => out[..4].copy_from_slice(&self.small_excesses::<4>(node, indices)),
             domain => self.sum_bucket(node, indices, &mut out[..domain]),
         }
         0
+    }
+
+    #[inline(never)]
+    fn sum_excess(&self, var: VarId, assignment: &[State], indices: &[Lanes]) -> (Cost, Ticks) {
+        let (node, sent) = (&self.nodes[var], self.sent(&self.nodes[var], indices));
+        if sent == Cost::INFINITY {
+            return (sent, 0);
+        }
+        let sums = self.sums.as_ref().filter(|_| !node.exact);
+        let cost = sums.and_then(|sums| sums.cost(var, key(node, var, indices), assignment));
+        cost.map_or((0.0, 0), |(cost, ticks)| ((cost - sent).max(0.0), ticks))
     }
 
     #[inline(always)]
@@ -303,30 +391,58 @@ impl Space {
         }
     }
 
-    /// Writes the arc cost of each state of a located node. The root's counts as zero.
+    /// Writes the arc cost of each state of a located node, whose first state adds this `excess`.
+    /// The root's counts as zero.
     #[inline(always)]
-    pub(crate) fn arc_costs(&self, var: VarId, indices: &[Lanes], out: &mut [Cost]) {
+    pub(crate) fn arc_costs(&self, var: VarId, indices: &[Lanes], excess: Cost, out: &mut [Cost]) {
         let node = &self.nodes[var];
-        if node.parent == var {
-            out.fill(0.0)
-        } else {
-            self.sum_tables(node, node.arcs, indices, out)
+        match node.kind {
+            Kind::Choice => self.sum_tables(node, node.arcs, indices, out),
+            Kind::Sum => out[0] = self.sent(node, indices) + excess,
+            Kind::Blank => out[0] = 0.0,
         }
+    }
+
+    /// The messages that a located node looks up, in all.
+    #[inline(always)]
+    fn sent(&self, node: &Node, indices: &[Lanes]) -> Cost {
+        let messages = &self.starts[node.starts.clone()][node.tables..];
+        let lanes = (node.key_lanes + node.tables..).zip(messages);
+        lanes.fold(0.0, |sum, (lane, start)| {
+            sum + self.buckets.costs()[start + index(indices, lane)]
+        })
     }
 
     #[inline(always)]
     fn sum_bucket(&self, node: &Node, indices: &[Lanes], out: &mut [Cost]) {
         self.sum_tables(node, node.tables, indices, out);
-        let (costs, messages) =
-            (self.buckets.costs(), &self.starts[node.starts.clone()][node.tables..]);
-        let mut sent = if messages.is_empty() { least(out) } else { 0.0 };
-        for (lane, start) in (node.key_lanes + node.tables..).zip(messages) {
-            sent += costs[start + index(indices, lane)];
-        }
+        let sent =
+            if node.starts.len() == node.tables { least(out) } else { self.sent(node, indices) };
         if sent == Cost::INFINITY {
             return out.fill(Cost::INFINITY);
         }
         out.iter_mut().for_each(|sum| *sum -= sent);
+    }
+
+    /// Gives the summed variables the states that the heuristic finds likeliest.
+    pub fn complete(&self, assignment: &mut [State]) {
+        let (network, partition) = (&self.ordered.network, self.partition());
+        for var in (0..network.variables()).rev().filter(|&var| network.summed[var]) {
+            let inputs =
+                partition.minis[partition.bucket(var)].iter().flat_map(|mini| &mini.inputs);
+            let cost = |state: usize| -> Cost {
+                assignment[var] = state as State;
+                let entry = |&source: &Source| self.view(source).cost(&network.domains, assignment);
+                inputs.clone().map(entry).sum()
+            };
+            let costs: Vec<_> = (0..network.domains[var]).map(cost).collect();
+            assignment[var] = argmin(&costs) as State;
+        }
+    }
+
+    fn view(&self, source: Source) -> View<'_> {
+        let scope = self.partition().scope(&self.ordered.network, source);
+        View { scope, costs: &self.buckets.costs()[self.buckets.place(source)] }
     }
 
     /// Gives every variable of a subtree the state that the heuristic prefers.
@@ -339,6 +455,22 @@ impl Space {
             assignment[var] = argmin(&excesses) as State;
         }
     }
+}
+
+/// The mini-buckets whose messages leave the subtree of `var`.
+fn leaving<'a>(
+    ordered: &Ordered,
+    partition: &'a Partition,
+    var: VarId,
+) -> impl Iterator<Item = usize> + use<'a> {
+    let sent = partition.bucket(ordered.subtree(var).start).start..partition.bucket(var).end;
+    sent.filter(move |&id| partition.minis[id].scope.get(1).is_none_or(|&to| to > var))
+}
+
+#[inline(always)]
+fn key(node: &Node, var: VarId, indices: &[Lanes]) -> Option<Key> {
+    let word = |lane: usize| if lane < node.key_lanes { u64::from(indices[0].0[lane]) } else { 0 };
+    (node.key_lanes > 0).then(|| [(word(0) + var as u64) | word(1) << 32, word(2) | word(3) << 32])
 }
 
 /// Packs the context of `var` exactly, in mixed radix, with room for `var` itself in the first

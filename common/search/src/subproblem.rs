@@ -63,7 +63,9 @@ impl<'a> Subproblem<'a> {
         let mut cached = |var, assignment: &[State]| {
             let known = space.locate(var, assignment, &mut indices).and_then(|key| cache.get(key));
             let mut excesses = vec![0.0; space.nodes[var].domain];
-            space.excesses(var, assignment, &indices, &mut excesses);
+            if !space.ordered.is_summed(var) {
+                space.excesses(var, assignment, &indices, &mut excesses);
+            }
             (known.unwrap_or(Entry { excess: 0.0, best: None }), excesses)
         };
         // Each node to describe, and the excess below which it is worth expanding.
@@ -82,10 +84,11 @@ impl<'a> Subproblem<'a> {
                 finding.solution = solved.trace(entry.excess, meter);
             } else if entry.excess < limit
                 && !space.is_exact(var)
+                && !space.ordered.is_summed(var)
                 && open < ENOUGH_OPEN_NODES / 2
                 && findings.len() < ENOUGH_FINDINGS
             {
-                let children = space.ordered.tree().children(var);
+                let children = space.ordered.children(var);
                 for (state, excess) in excesses.into_iter().enumerate() {
                     assignment[var] = state as State;
                     let mut total = excess;

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::heuristic::Heuristic;
 use crate::{Options, Site};
-use aogrid_model::Cost;
+use aogrid_model::{Cost, Task};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Algorithm {
@@ -46,6 +46,10 @@ impl Algorithm {
 
     pub fn name(self) -> &'static str {
         Self::NAMED.iter().find(|(_, algorithm)| *algorithm == self).expect("all are named").0
+    }
+
+    pub fn fits(self, task: Task) -> bool {
+        self != Self::Cutset || task == Task::Map
     }
 
     /// Whether it solves nodes of the AND/OR graph. The others need only the heuristic.

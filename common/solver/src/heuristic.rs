@@ -2,13 +2,15 @@
 
 use std::cell::Cell;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
 use aogrid_inference::kernel::Kernel;
 use aogrid_inference::minibucket::{Cap, MiniBuckets, Partition};
+use aogrid_inference::sums::{Limits, SumPlan};
 use aogrid_inference::{Meter, Ticks};
 use aogrid_model::Cost;
-use aogrid_search::{Cache, Space};
+use aogrid_search::{Cache, Space, Sums};
 
 use crate::{Algorithm, Epoch, EpochId, Options, Site, Usage};
 
@@ -25,6 +27,8 @@ const CACHE_SHARE: u64 = 8;
 /// The rounds of cost shifting that a heuristic is sized to afford.
 const PLANNED_TIGHTENINGS: f64 = 1.0;
 const TICKS_PER_CACHE_BYTE: u64 = 24;
+/// A sum is too wide while it would take more than this part of the effort.
+const SUM_SHARE: f64 = 0.25;
 
 pub struct Heuristic {
     pub epoch: EpochId,
@@ -51,6 +55,8 @@ pub struct Request<'a> {
     pub searches: usize,
     /// The job's share of the memory for heuristics.
     pub memory: u64,
+    /// Set once nothing that is found with it matters.
+    pub abandoned: &'a Arc<AtomicBool>,
 }
 
 fn log2_cap_for(ticks: f64, epoch: &Epoch) -> u32 {
@@ -78,7 +84,7 @@ pub fn central_space(epoch: &Epoch, options: &Options) -> Option<Space> {
 
 impl Request<'_> {
     fn bytes_for(&self, partition: &Partition) -> u64 {
-        let shifts = if self.options.reduces() { 12 * partition.shift_entries as u64 } else { 0 };
+        let shifts = if self.options.tightens() { 12 * partition.shift_entries as u64 } else { 0 };
         Space::bytes_for(&self.epoch.ordered, partition) + shifts
     }
 
@@ -86,7 +92,7 @@ impl Request<'_> {
     /// can then afford, and whether more work would be in vain.
     fn choose(&self, memory: u64, meter: &mut Meter) -> (Partition, usize, bool) {
         let (network, effort) = (&self.epoch.ordered.network, self.effort as f64);
-        let wanted = if self.options.reduces() { PLANNED_TIGHTENINGS } else { 0.0 };
+        let wanted = if self.options.tightens() { PLANNED_TIGHTENINGS } else { 0.0 };
         let fits = |partition: &Partition| self.bytes_for(partition) <= memory;
         let cap = Cap { variables: self.options.i_bound.unwrap_or(usize::MAX), ..Cap::NONE };
         // Under an i-bound the heuristic is whole at once, unless that would long delay any answer.
@@ -133,6 +139,19 @@ impl Request<'_> {
         wanted.min(spare / 2).min(self.options.cache_bytes.unwrap_or(u64::MAX))
     }
 
+    /// The sums for a relaxed space, unless they are too wide for this effort.
+    fn sums(&self, memory: u64, meter: &mut Meter) -> Option<Sums> {
+        let network = &self.epoch.ordered.network;
+        let ticks = (SUM_SHARE * self.effort as f64).max(40.0 * network.pass_ticks() as f64);
+        let threads = if self.algorithm.takes_whole_worker() { 2 } else { 1 } * self.searches;
+        let limits = Limits { ticks, bytes: memory / 2 / threads as u64, marginals: false };
+        let rng = &mut fastrand::Rng::with_seed(self.effort);
+        let plan =
+            meter.within(self.effort / 32, |meter| SumPlan::new(network, limits, rng, meter))?;
+        let cache_bytes = self.cache_bytes(memory) / 4;
+        Some(Sums::new(plan, cache_bytes, self.abandoned.clone()))
+    }
+
     /// Builds the heuristic, or keeps `old` with a larger cache if it is about as strong.
     /// `claim` is told first how much memory that takes.
     /// `None` if the meter is stopped, or if even the smallest one does not fit.
@@ -145,19 +164,21 @@ impl Request<'_> {
     ) -> Option<Heuristic> {
         let old = old.filter(|old| old.epoch == self.epoch.id);
         let shared = self.algorithm.needs_own_memory();
-        let most = (self.memory - 2 * (self.memory / CACHE_SHARE)) / if shared { 2 } else { 1 };
+        let for_sums = if self.epoch.ordered.network.has_sums() { self.memory / 6 } else { 0 };
+        let memory = self.memory - for_sums;
+        let most = (memory - 2 * (memory / CACHE_SHARE)) / if shared { 2 } else { 1 };
         let (partition, tightenings, at_limit) = self.choose(most, meter);
         let bytes = self.bytes_for(&partition);
-        let spare = self.memory.checked_sub(bytes)?;
+        let spare = memory.checked_sub(bytes)?;
         let for_searches = if shared { spare / 3 * 2 } else { 0 };
         let spare = spare - for_searches;
         let cache_bytes = if partition.is_exact() { 0 } else { self.cache_bytes(spare) };
-        claim(bytes + 2 * cache_bytes + for_searches);
+        claim(bytes + 2 * cache_bytes + for_searches + for_sums);
 
         let as_strong = |old: &Heuristic| {
             old.space.partition().stored == partition.stored && tightenings <= 3 * old.tightenings
         };
-        let (space, cache, tightenings) = match old.filter(as_strong) {
+        let (mut space, mut cache, tightenings) = match old.filter(as_strong) {
             Some(Heuristic { space, mut cache, tightenings, .. }) => {
                 if cache_bytes > cache.bytes() * 3 / 2 {
                     cache.resize(cache_bytes);
@@ -181,6 +202,12 @@ impl Request<'_> {
                 (Space::new(ordered, buckets, meter), Cache::with_bytes(cache_bytes), tightenings)
             }
         };
+        if space.is_relaxed()
+            && let Some(sums) = self.sums(for_sums, meter)
+        {
+            space.set_sums(sums);
+            cache.clear();
+        }
         Some(Heuristic {
             epoch: self.epoch.id,
             effort: self.effort,

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use aogrid_inference::Network;
 use aogrid_model::{Cost, Evidence, Model, State, Task, VarId};
 use serde::{Deserialize, Serialize};
 
@@ -44,6 +45,16 @@ impl Job {
                 return Err(format!("variable {var} is observed twice"));
             }
         }
+        let mut queried = vec![false; domains.len()];
+        for &var in &self.query {
+            if self.options.task != Task::Mmap {
+                return Err("only marginal MAP takes a query".into());
+            } else if queried.get_mut(var).is_none_or(|seen| std::mem::replace(seen, true)) {
+                return Err(format!(
+                    "query variable {var} is not in the model, or is listed twice"
+                ));
+            }
+        }
         if let Some(mut sorted) = self.options.ordering.clone() {
             sorted.sort_unstable();
             if !sorted.into_iter().eq(0..domains.len()) {
@@ -51,19 +62,46 @@ impl Job {
             }
         }
         self.options.validate()?;
-        if self.options.warm_start.as_ref().is_some_and(|start| self.score(start).is_none()) {
+        if self.options.warm_start.as_ref().is_some_and(|start| !self.fits(start)) {
             return Err("the warm start does not fit the model and the evidence".into());
         }
         Ok(())
     }
 
-    /// The cost of an assignment in the original model, if it is one that agrees with the evidence.
-    pub fn score(&self, assignment: &[State]) -> Option<Cost> {
+    /// Whether this is an assignment of the model that agrees with the evidence.
+    pub fn fits(&self, assignment: &[State]) -> bool {
         let domains = &self.model.domains;
-        let fits = assignment.len() == domains.len()
+        assignment.len() == domains.len()
             && assignment.iter().zip(domains).all(|(&state, &domain)| (state as usize) < domain)
-            && self.evidence.iter().all(|&(var, state)| assignment[var] == state);
-        fits.then(|| self.model.cost(assignment))
+            && self.evidence.iter().all(|&(var, state)| assignment[var] == state)
+    }
+
+    /// The cost of an assignment that fits, with nothing summed.
+    pub fn score(&self, assignment: &[State]) -> Option<Cost> {
+        self.fits(assignment).then(|| self.model.cost(assignment))
+    }
+
+    pub fn has_sums(&self) -> bool {
+        self.options.task != Task::Map
+    }
+
+    /// For each variable, whether it is summed out.
+    pub fn summed(&self) -> Vec<bool> {
+        let mut summed = vec![self.has_sums(); self.model.domains.len()];
+        let observed = self.evidence.iter().map(|(var, _)| var);
+        self.query.iter().chain(observed).for_each(|&var| summed[var] = false);
+        summed
+    }
+
+    pub fn network(&self) -> Network {
+        Network { summed: self.summed(), ..Network::from_model(&self.model, &self.evidence) }
+    }
+
+    /// The network whose sum is the value of an assignment.
+    pub fn network_given(&self, assignment: &[State]) -> Network {
+        let given = assignment.iter().copied().enumerate().zip(self.summed());
+        let given: Vec<_> = given.filter(|(_, summed)| !summed).map(|(pair, _)| pair).collect();
+        Network::from_model(&self.model, &given).with_all_summed()
     }
 }
 
@@ -112,7 +150,11 @@ impl Options {
         let (algorithm, races) = (self.algorithm, self.dovetail > 0);
         let overestimates = races
             || matches!(algorithm, Algorithm::Rbfaoo | Algorithm::Sprbfaoo | Algorithm::Wrbfaoo);
-        let problem = if self.dovetail > MOST_CONTESTANTS {
+        let problem = if !algorithm.fits(self.task) {
+            let fitting = Algorithm::NAMED.iter().filter(|(_, other)| other.fits(self.task));
+            let names: Vec<_> = fitting.map(|&(name, _)| name).collect();
+            format!("{} does not fit this task; these do: {}", algorithm.name(), names.join(", "))
+        } else if self.dovetail > MOST_CONTESTANTS {
             format!("--dovetail takes at most {MOST_CONTESTANTS} contestants")
         } else if self.best > LONGEST_LIST {
             format!("--best lists at most {LONGEST_LIST} assignments")
@@ -141,6 +183,11 @@ impl Options {
     /// Whether the model gets every reduction, and not only evidence and zeros.
     pub fn reduces(&self) -> bool {
         self.reduce || self.algorithm == Algorithm::Auto
+    }
+
+    /// Whether the heuristic is tightened by passes over the join graph.
+    pub fn tightens(&self) -> bool {
+        self.heuristic.map_or(self.reduces(), |kind| kind == HeuristicKind::JoinGraph)
     }
 }
 

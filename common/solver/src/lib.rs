@@ -18,7 +18,7 @@ pub use heuristic::central_space;
 pub use job::{FrontierPolicy, HeuristicKind, Job, Options, cutoff_below};
 pub use protocol::{
     Branching, Instruction, JobId, Lease, LeaseId, Lessons, News, Outcome, Part, Report, Start,
-    Usage, Work,
+    Usage, Valued, Work,
 };
 pub use site::Site;
 pub use strategy::{Activity, Assignment, Standing, Strategy};

@@ -46,7 +46,7 @@ pub struct Lessons {
 pub struct Lease {
     pub id: LeaseId,
     pub job: JobId,
-    /// Absent only for the first plan.
+    /// Absent for the first plan, and for valuing.
     pub epoch: Option<EpochId>,
     pub work: Work,
     /// How much to do, apart from building the heuristic.
@@ -84,6 +84,8 @@ pub enum Work {
     Plan { reduce: bool, listing: bool },
     /// List the assignments of one part that are below the cutoff, up to the number wanted.
     List { heuristic: Ticks, optimum: Start, part: Part },
+    /// Do the sums of these assignments of the original model, or bound them.
+    Value { assignments: Vec<Arc<Vec<State>>> },
     /// Improve on an assignment of the original model by annealing.
     Anneal { start: Start },
     /// The same, by large-neighbourhood search.
@@ -106,10 +108,27 @@ pub struct Report {
     pub news: News,
 }
 
+/// An assignment of the original model, and certain bounds on its cost. The states of its summed
+/// variables are only a hint. If there are none, the master scores it for itself.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Valued {
+    pub states: Vec<State>,
+    pub floor: Cost,
+    pub cost: Cost,
+    /// Whether the cost is exact, and from the original model.
+    pub rescored: bool,
+}
+
+impl Valued {
+    /// With its exact cost in some epoch.
+    pub fn at(states: Vec<State>, cost: Cost) -> Self {
+        Self { states, floor: cost, cost, rescored: false }
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum News {
-    /// An assignment of the original model.
-    Solution(Vec<State>),
+    Solution(Valued),
     /// No assignment that is below the cutoff costs less than this.
     Bound(Cost),
     /// What is known so far about the leased node.

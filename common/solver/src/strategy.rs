@@ -34,6 +34,7 @@ const NEIGHBOURHOODS_SHARE: f64 = 0.25;
 const PLAN_SHARE: f64 = 0.6;
 const PROBE_SHARE: f64 = 0.05;
 const SEARCH_SHARE: f64 = 1.4;
+const VALUE_SHARE: f64 = 0.4;
 const LIST_SHARE: f64 = 3.0;
 const FIRST_BRANCH_SHARE: f64 = 0.5;
 const LEAST_BRANCH_SHARE: f64 = 0.02;
@@ -56,6 +57,8 @@ pub enum Activity {
     },
     Branch,
     Probe,
+    /// Doing the sums of the best assignments.
+    Value,
     /// A turn of this contestant.
     Race(usize),
     /// Listing this part of the space.
@@ -293,7 +296,7 @@ impl Strategy {
             Activity::Anneal => self.anneal.gained = true,
             Activity::Neighbourhoods => self.neighbourhoods.gained = true,
             Activity::Plan { .. } => self.plan.gained = true,
-            Activity::Branch | Activity::Probe | Activity::Race(_) | Activity::List(_) => {}
+            _ => {}
         }
     }
 
@@ -305,6 +308,11 @@ impl Strategy {
     /// The work that this round's heuristic may take.
     pub fn heuristic(&self) -> Ticks {
         self.effort as Ticks
+    }
+
+    /// The work that the sum of one assignment may take in this round.
+    pub fn valuing(&self) -> Ticks {
+        (VALUE_SHARE * self.effort) as Ticks
     }
 
     /// What each worker does first with the round's heuristic, if anything.

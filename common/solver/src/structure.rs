@@ -7,6 +7,8 @@ use aogrid_inference::reduce::{Rules, Trail, simplify};
 use aogrid_inference::{Meter, Network, Ticks};
 use aogrid_model::{Cost, Evidence, Model, VarId};
 
+use crate::Job;
+
 const ORDERING_TICKS: Ticks = 200_000_000;
 
 /// The shape of a model after evidence and zeros, under the best ordering of a short search.
@@ -21,16 +23,21 @@ pub struct Structure {
 }
 
 /// A min-fill ordering of the whole model, for a job that ended before it needed one.
-pub fn quick_ordering(model: &Model, evidence: &Evidence) -> Vec<VarId> {
-    let graph = Graph::of(&Network::from_model(model, evidence));
+pub fn quick_ordering(job: &Job) -> Vec<VarId> {
+    let graph = Graph::of(&job.network());
     ordering::search(&graph, None, &mut fastrand::Rng::with_seed(0), &mut Meter::of(0))
         .order()
         .to_vec()
 }
 
-pub fn structure(model: &Model, evidence: &Evidence) -> Structure {
+/// With a query, the ordering is constrained to sum out all other variables first.
+pub fn structure(model: &Model, evidence: &Evidence, query: Option<&[VarId]>) -> Structure {
     let mut meter = Meter::of(ORDERING_TICKS);
-    let network = Network::from_model(model, evidence);
+    let mut network = Network::from_model(model, evidence);
+    if let Some(query) = query {
+        network.summed.fill(true);
+        query.iter().for_each(|&var| network.summed[var] = false);
+    }
     let network = simplify(network, Rules::Zeros, &mut Trail::default(), &mut meter);
     let tree =
         ordering::search(&Graph::of(&network), None, &mut fastrand::Rng::with_seed(0), &mut meter);

@@ -15,7 +15,7 @@ use crate::{Epoch, EpochId, Job, Lessons, Site, Usage};
 pub(crate) struct LoadedEpoch {
     pub epoch: Arc<Epoch>,
     /// Stops a heuristic that is being built for it. A cancelled lease does not: others need it.
-    pub retired: AtomicBool,
+    pub retired: Arc<AtomicBool>,
 }
 
 pub struct Workspace {
@@ -73,8 +73,7 @@ impl Workspace {
     }
 
     pub fn add_epoch(&self, epoch: Arc<Epoch>) {
-        self.epochs()
-            .insert(epoch.id, Arc::new(LoadedEpoch { epoch, retired: AtomicBool::new(false) }));
+        self.epochs().insert(epoch.id, Arc::new(LoadedEpoch { epoch, retired: Arc::default() }));
     }
 
     pub(crate) fn epoch(&self, id: EpochId) -> Option<Arc<LoadedEpoch>> {
@@ -157,6 +156,7 @@ impl Workspace {
             site: &self.site,
             searches: self.site.threads,
             memory,
+            abandoned: &loaded.retired,
         };
         let claim = |bytes| self.heuristic_bytes.store(bytes, Relaxed);
         *slot =

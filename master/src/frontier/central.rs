@@ -39,7 +39,7 @@ impl Frontier {
             let open = self.open().count();
             let splittable = |&node: &NodeIndex| {
                 let var = self.id(node).var;
-                depths[var] < depth && !tree.children(var).is_empty()
+                depths[var] < depth && !ordered.children(var).is_empty()
             };
             // Several of the largest at once, so that the revisions stay few.
             let batch = if count == usize::MAX {

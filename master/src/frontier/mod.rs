@@ -125,13 +125,14 @@ impl Frontier {
         if let Some(states) = finding.solution {
             let cost = self
                 .score(&finding.node, &states)
-                .ok_or("a solution does not fit its subproblem")?;
+                .ok_or("a solution does not fit its subproblem")?
+                + finding.sums;
             let known = &mut self.nodes[index].solution;
             if cost < known.as_ref().map_or(Cost::INFINITY, |(known, _)| *known) {
                 *known = Some((cost, states));
             }
         }
-        if !finding.branches.is_empty() {
+        if !finding.branches.is_empty() && !self.epoch.ordered.is_summed(finding.node.var) {
             self.expand(index)?;
             for branch in self.nodes[index].branches.iter_mut().flatten() {
                 let floor =
@@ -181,7 +182,7 @@ impl Frontier {
             ),
         };
         let var = self.nodes[index].id.var;
-        let children = ordered.tree().children(var);
+        let children = ordered.children(var);
         let mut assignment = ordered.assignment_at(&self.nodes[index].id);
         let mut branches = Vec::new();
         for state in 0..ordered.domain(var) as State {
@@ -198,6 +199,7 @@ impl Frontier {
                     let mut finding = space.finding(*child, &mut assignment);
                     // Small exact siblings are read off here. The main line is for the workers.
                     finding.solution.take_if(|_| Some(child) == children.last());
+                    space.price(&mut finding);
                     self.apply(finding)?;
                 }
                 branch.children.push(self.places[&id]);

@@ -1,6 +1,7 @@
 //! Combining what is known about the tips: bounds and solutions up, then budgets down.
 
-use aogrid_model::{Cost, State};
+use aogrid_model::Cost;
+use aogrid_solver::Valued;
 
 use super::{Branch, Frontier, Node, ROOT, reaches};
 
@@ -77,7 +78,7 @@ impl Frontier {
     }
 
     /// The best assignment of the original model at the last revision, if it is below `cutoff`.
-    pub fn solution(&self, cutoff: Cost) -> Option<Vec<State>> {
+    pub fn solution(&self, cutoff: Cost) -> Option<Valued> {
         if self.nodes[ROOT].upper >= cutoff {
             return None;
         }
@@ -96,6 +97,6 @@ impl Frontier {
                     .copy_from_slice(&node.solution.as_ref()?.1);
             }
         }
-        Some(self.epoch.lift(assignment))
+        Some(Valued::at(self.epoch.lift(assignment), self.nodes[ROOT].upper))
     }
 }

@@ -25,14 +25,18 @@ impl Run {
     /// Returns whether the core was given work.
     pub fn lease_out(&mut self, offer: Offer, out: &mut Vec<Command>) -> bool {
         self.strategy.set_available_cores(offer.cores);
-        if self.record.awaits_listing() {
-            self.begin_listing(offer.cores, out);
-        }
-        while self.ending.is_none()
-            && !self.record.is_proved()
-            && self.leases.len() < self.strategy.cores()
-            && !self.too_small.contains(&offer.worker)
-        {
+        while self.ending.is_none() && !self.too_small.contains(&offer.worker) {
+            // The master's own search may prove the optimum at any turn of this loop.
+            if self.record.awaits_listing() {
+                self.begin_listing(offer.cores, out);
+            } else if self.record.is_proved() {
+                return self.lease_valuing(offer, out);
+            }
+            if self.leases.len() >= self.strategy.cores() {
+                return false;
+            } else if self.lease_valuing(offer, out) {
+                return true;
+            }
             let planning = self.is_running(|activity| matches!(activity, Activity::Plan { .. }));
             let is_ready = |next: &mut Assignment| {
                 !planning
@@ -61,19 +65,20 @@ impl Run {
             {
                 return self.prepare(probe, offer, out);
             } else if self.strategy.has_search_left() {
-                return self.search(offer, out)
-                    || self.record.awaits_listing() && self.lease_out(offer, out);
+                let leased = self.search(offer, out);
+                if leased || !self.record.is_proved() {
+                    return leased;
+                }
             } else if self.is_running(|activity| activity == Activity::Probe) {
                 return false;
             } else {
                 self.begin_round(offer.cores);
             }
         }
-        // The master's own search may just have proved the optimum.
-        self.record.awaits_listing() && self.lease_out(offer, out)
+        false
     }
 
-    fn is_running(&self, wanted: impl Fn(Activity) -> bool) -> bool {
+    pub(super) fn is_running(&self, wanted: impl Fn(Activity) -> bool) -> bool {
         self.leases.values().filter_map(|held| held.purpose.activity()).any(wanted)
     }
 
@@ -134,6 +139,7 @@ impl Run {
                 first: !self.contestants.contains_key(&place),
                 heuristic: self.strategy.heuristic(),
             },
+            Activity::Value => unreachable!("valuing is never queued"),
             Activity::Probe => Work::Probe { heuristic: self.strategy.heuristic() },
         };
         self.send(work, assignment.allowance, Purpose::Prepare(assignment), offer, out);
@@ -144,7 +150,7 @@ impl Run {
     /// shrunk, or when dual ascent has overtaken them.
     fn deal_sets(&mut self, lease: LeaseId, out: &mut Vec<Command>) -> Option<(Branching, Cost)> {
         let latest = self.latest.clone()?;
-        if self.strategy.can_soon_eliminate(&latest) {
+        if self.strategy.can_soon_eliminate(&latest) || latest.ordered.network.has_sums() {
             return None;
         }
         let is_outdated = |sets: &Conditioning| {
@@ -196,6 +202,7 @@ impl Run {
                 presence.probed_in = self.strategy.rounds();
                 self.frontier.as_ref().map(|frontier| &frontier.epoch)
             }
+            Work::Value { .. } => None,
             Work::List { .. } => self.listing.as_ref().map(|listing| &listing.epoch),
             Work::Branch { .. } => self.conditioning.as_ref().map(|sets| &sets.epoch),
             _ => own_epoch.or(self.latest.as_ref()),

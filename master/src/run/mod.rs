@@ -6,6 +6,7 @@ mod record;
 mod reports;
 mod shortlist;
 mod subproblems;
+mod valuing;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -13,8 +14,8 @@ use std::time::Duration;
 
 use aogrid_model::{Cost, StopReason, VarId};
 use aogrid_solver::{
-    Activity, Assignment, Epoch, EpochId, Instruction, Job, JobId, LeaseId, Strategy,
-    quick_ordering,
+    Activity, Assignment, Epoch, EpochId, Instruction, Job, JobId, LeaseId, Start, Strategy,
+    Valued, quick_ordering,
 };
 
 use crate::conditioning::Conditioning;
@@ -73,6 +74,8 @@ pub struct Run {
     frontier: Option<Frontier>,
     conditioning: Option<Conditioning>,
     listing: Option<listing::Listing>,
+    /// A warm start whose sum has yet to be done.
+    unvalued_start: Start,
     /// The ordering that proved the optimum, if listing has since moved on from it.
     ordering: Option<Vec<VarId>>,
     /// The epoch of each contestant that has had a turn.
@@ -116,6 +119,7 @@ impl Run {
             frontier: None,
             conditioning: None,
             listing: None,
+            unvalued_start: None,
             ordering: None,
             contestants: BTreeMap::new(),
             searching: false,
@@ -133,7 +137,11 @@ impl Run {
         };
         run.strategy.begin_round(1, None);
         if let Some(start) = run.job.options.warm_start.clone() {
-            run.consider(start);
+            // No sum is less than one of its terms.
+            let cost = run.job.model.cost(&start);
+            let valued = Valued { floor: Cost::NEG_INFINITY, ..Valued::at(start, cost) };
+            run.unvalued_start = run.job.has_sums().then(|| Arc::new(valued.states.clone()));
+            run.consider(valued);
             run.announce(now, out);
         }
         run
@@ -170,7 +178,10 @@ impl Run {
     /// Makes a lease's work available again.
     fn take_back(&mut self, lease: LeaseId, held: Held) {
         self.release(&held);
-        if let Purpose::Prepare(assignment) = held.purpose {
+        // What is still unscored is leased again anyway.
+        if let Purpose::Prepare(assignment) = held.purpose
+            && assignment.activity != Activity::Value
+        {
             self.conditioning.iter_mut().for_each(|sets| sets.end_lease(lease, None));
             self.strategy.preparation.push_front(assignment);
         }
@@ -178,9 +189,7 @@ impl Run {
 
     /// Whether the bounds have met, and no lease is still to be waited for.
     pub fn is_proved(&self) -> bool {
-        self.record.is_proved()
-            && !self.record.awaits_listing()
-            && !self.leases.values().any(|held| held.runs_to_end)
+        self.record.is_complete() && !self.leases.values().any(|held| held.runs_to_end)
     }
 
     /// Frees a lease's node, and returns its unused allowance to the round.
@@ -228,7 +237,7 @@ impl Run {
 
     /// The ordering that the user asked to keep.
     pub fn ordering(&self) -> Option<Vec<VarId>> {
-        let quick = || quick_ordering(&self.job.model, &self.job.evidence);
+        let quick = || quick_ordering(&self.job);
         let searched = self.frontier.as_ref().map(|frontier| &frontier.epoch);
         let epoch = searched.or(self.latest.as_ref());
         let find = || epoch.map_or_else(quick, |epoch| epoch.ordering());

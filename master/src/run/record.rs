@@ -8,7 +8,7 @@ use aogrid_model::{
     Answer, Cost, Progress, State, Stats, Status, StopReason, Task, VarId, WorkerStats,
     cost_to_log10,
 };
-use aogrid_solver::{Epoch, Job, Usage, cutoff_below};
+use aogrid_solver::{Epoch, Job, Usage, Valued, cutoff_below};
 
 use super::shortlist::Shortlist;
 use crate::WorkerId;
@@ -19,7 +19,7 @@ pub struct Record {
     /// When the job arrived, and the time that it had taken by then.
     submitted: (Duration, Duration),
     ended: Option<(Duration, Option<StopReason>)>,
-    shortlist: Shortlist,
+    pub shortlist: Shortlist,
     /// The length of the list that the user asked for.
     best: usize,
     /// The bound that proved the optimum, once the job has gone on to list the rest.
@@ -42,7 +42,7 @@ impl Record {
             task: job.options.task,
             submitted: (now, elapsed),
             ended: None,
-            shortlist: Shortlist::new(job.options.best.max(1)),
+            shortlist: Shortlist::new(job),
             best: job.options.best,
             listing_from: None,
             lower: Cost::NEG_INFINITY,
@@ -96,9 +96,20 @@ impl Record {
         self.listing_from = Some(self.lower);
     }
 
-    pub fn offer(&mut self, cost: Cost, assignment: Vec<State>) {
-        self.changed |= cost < self.upper();
-        self.shortlist.offer(cost, assignment);
+    /// Whether nothing is left to prove, to list or to score.
+    pub fn is_complete(&self) -> bool {
+        self.is_proved() && !self.awaits_listing() && self.shortlist.is_scored()
+    }
+
+    pub fn offer(&mut self, valued: Valued) -> Result<(), String> {
+        let (upper, was_proved) = (self.upper(), self.is_proved());
+        self.shortlist.offer(valued)?;
+        // Scoring again can move a cost either way, by rounding.
+        self.changed |= self.upper() < upper - 1e-11;
+        if was_proved {
+            self.lower = self.lower.max(self.cutoff());
+        }
+        Ok(())
     }
 
     /// Takes a bound on the assignments that are below the cutoff.
@@ -151,7 +162,7 @@ impl Record {
     }
 
     pub fn status(&self) -> Status {
-        match (self.is_proved() && !self.awaits_listing(), self.shortlist.best()) {
+        match (self.is_complete(), self.shortlist.best()) {
             (true, Some(_)) => Status::Solved,
             (true, None) => Status::Infeasible,
             (false, _) => Status::Stopped,
@@ -172,17 +183,16 @@ impl Record {
         let Progress { seconds, lower_log10, upper_log10, .. } = self.progress(now);
         let rate =
             |count: u64, seconds: f64| if seconds > 0.0 { count as f64 / seconds } else { 0.0 };
+        let best = self.shortlist.solutions().next();
         Answer {
             task: self.task,
             status: self.status(),
             stop_reason: self.ended.and_then(|(_, reason)| reason),
-            log10: lower_log10,
+            log10: best.as_ref().and_then(|best| best.log10),
             lower_log10,
             upper_log10,
-            assignment: self
-                .assignment()
-                .map(|assignment| assignment.iter().copied().map(Some).collect()),
-            solutions: (self.best > 0).then(|| self.shortlist.solutions()),
+            assignment: best.map(|best| best.assignment),
+            solutions: (self.best > 0).then(|| self.shortlist.solutions().collect()),
             ordering: self.ordering.clone(),
             seconds,
             stats: Stats {

@@ -3,8 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use aogrid_model::{State, Winner};
-use aogrid_solver::{Activity, Assignment, Epoch, Instruction, LeaseId, News, Outcome, Report};
+use aogrid_model::Winner;
+use aogrid_solver::{
+    Activity, Assignment, Epoch, Instruction, LeaseId, News, Outcome, Report, Valued,
+};
 
 use super::{Ending, Held, Purpose, Run};
 use crate::frontier::Frontier;
@@ -40,8 +42,8 @@ impl Run {
         };
         let cutoff = self.record.cutoff();
         let result = match news {
-            News::Solution(assignment) => {
-                self.consider(assignment);
+            News::Solution(valued) => {
+                self.consider(valued);
                 activity
                     .filter(|_| self.record.cutoff() < cutoff)
                     .into_iter()
@@ -203,11 +205,18 @@ impl Run {
         gain >= NOTABLE_LOG2_GAIN || shrinking >= NOTABLE_SHRINKING
     }
 
-    /// Scores an assignment in the original model, and keeps it if it is the best so far.
-    pub(super) fn consider(&mut self, assignment: Vec<State>) {
-        match self.job.score(&assignment) {
-            Some(cost) => self.record.offer(cost, assignment),
-            None => self.ending = Some(Ending::Failed("a solution does not fit the model".into())),
+    /// Keeps an assignment if it is among the best so far. One with no sums is scored here.
+    pub(super) fn consider(&mut self, valued: Valued) {
+        let kept = if !self.job.fits(&valued.states) {
+            Err("a solution does not fit the model".into())
+        } else if self.job.has_sums() {
+            self.record.offer(valued)
+        } else {
+            let cost = self.job.model.cost(&valued.states);
+            self.record.offer(Valued { rescored: true, ..Valued::at(valued.states, cost) })
+        };
+        if let Err(reason) = kept {
+            self.ending = Some(Ending::Failed(reason));
         }
     }
 
@@ -215,8 +224,8 @@ impl Run {
     pub(super) fn revise(&mut self, out: &mut Vec<Command>) {
         let Some(mut frontier) = self.frontier.take() else { return };
         frontier.revise(self.record.cutoff());
-        if let Some(assignment) = frontier.solution(self.record.cutoff()) {
-            self.consider(assignment);
+        if let Some(valued) = frontier.solution(self.record.cutoff()) {
+            self.consider(valued);
             frontier.revise(self.record.cutoff());
         }
         self.static_lower = self.static_lower.max(frontier.lower());

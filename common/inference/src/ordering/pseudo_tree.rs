@@ -14,7 +14,7 @@ const LONGEST_CONTEXT: usize = 160;
 /// A tree in which every table's variables lie on one path from the root.
 ///
 /// The root is an extra variable with one state, numbered last, that joins the components.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct PseudoTree {
     order: Vec<VarId>,
     parents: Vec<VarId>,

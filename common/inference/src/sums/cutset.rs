@@ -7,6 +7,7 @@ use crate::ordering::{self, Graph, PseudoTree};
 use crate::{Meter, Network, Ticks};
 
 /// An ordering of the summed variables of a network, less a cutset.
+#[derive(Clone)]
 pub struct Narrowing {
     /// The variables to condition on, the most useful first.
     pub cutset: Vec<VarId>,
@@ -56,7 +57,7 @@ impl Narrowing {
             let largest = self.log2_largest_bucket();
             let cut = self.choose(largest - (largest - log2_cap) / 3.0, meter);
             self.cut(&cut, meter);
-            let known = std::mem::replace(&mut self.tree, PseudoTree::default());
+            let known = std::mem::take(&mut self.tree);
             self.tree = meter.within(meter.left() / 4, |meter| {
                 ordering::search(&self.graph, Some(known), rng, meter)
             });

@@ -24,6 +24,7 @@ use crate::{Meter, Network, Table};
 
 /// The kernel indexes a table with 32 bits.
 const LOG2_LARGEST_BUCKET: f64 = 31.0;
+const LEAST_PASSES: f64 = 12.0;
 
 /// What a plan may take.
 #[derive(Clone, Copy)]
@@ -117,6 +118,29 @@ impl SumPlan {
             }
             let excess = (plan.bytes() as f64 / limits.bytes.max(1) as f64).log2();
             log2_cap = narrowing.log2_largest_bucket() - (excess - 1.0).max(0.5);
+        }
+        None
+    }
+
+    /// A plan for `network` once enough of its summed variables have become maximised ones for
+    /// the rest to be within the limits. `None` if the meter is stopped.
+    pub fn narrowed(
+        network: &mut Network,
+        mut narrowing: Narrowing,
+        limits: Limits,
+        rng: &mut Rng,
+        meter: &mut Meter,
+    ) -> Option<Self> {
+        // Narrowing does nothing for the work that every step takes.
+        let ticks = limits.ticks.max(LEAST_PASSES * network.pass_ticks() as f64);
+        while !meter.stopped() {
+            let limits = Limits { ticks, ..limits };
+            if let Some(plan) = Self::along(network, narrowing.clone(), limits, rng, meter) {
+                return Some(plan);
+            }
+            let excess = (narrowing.log2_entries() - ticks.log2() + 1.5).max(0.5);
+            narrowing.cut_to(narrowing.log2_largest_bucket() - excess, rng, meter);
+            narrowing.cutset.drain(..).for_each(|var| network.summed[var] = false);
         }
         None
     }

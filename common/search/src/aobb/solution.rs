@@ -43,9 +43,7 @@ impl Aobb<'_> {
             self.space.locate(var, &tracer.assignment, &mut tracer.indices);
             self.space.excesses(var, &tracer.assignment, &tracer.indices, &mut excesses);
             left -= excesses[state as usize];
-            stack.extend(
-                self.space.ordered.tree().children(var).iter().map(|&child| (child, unfinished)),
-            );
+            stack.extend(self.space.ordered.children(var).iter().map(|&child| (child, unfinished)));
         }
         let subtree = self.space.ordered.subtree(top);
         meter.spend(100 * subtree.len() as Ticks);

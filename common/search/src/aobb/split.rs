@@ -43,7 +43,7 @@ impl Aobb<'_> {
             finding.branches[self.assignment[var] as usize] = base + frame.total;
             findings.push(finding);
 
-            let children = self.space.ordered.tree().children(var);
+            let children = self.space.ordered.children(var);
             for (state, _) in
                 self.untried(var).iter().enumerate().filter(|(_, e)| **e < frame.limit - TIE)
             {

@@ -1,25 +1,40 @@
 //! Large-neighbourhood search: free a connected set of variables, and solve it exactly.
 //! The set grows while that gains nothing, and shrinks when it is too hard.
+//! Every sum that it touches is part of it.
 
 use aogrid_inference::{Meter, Network, Ticks};
 use aogrid_model::{Cost, State, VarId};
 use fastrand::Rng;
 
+use super::{Climber, GAIN};
 use crate::afresh::{self, Attempt, Effort};
 
 const SMALLEST: f64 = 12.0;
-/// Less than this is rounding, not a gain.
-const GAIN: Cost = 1e-8;
 
 pub struct Neighbourhoods<'a> {
     network: &'a Network,
     incidence: Vec<Vec<usize>>,
     size: f64,
+    climber: Option<Climber<'a>>,
 }
 
 impl<'a> Neighbourhoods<'a> {
     pub fn new(network: &'a Network) -> Self {
-        Self { network, incidence: network.incidence(), size: 2.0 * SMALLEST }
+        Self { network, incidence: network.incidence(), size: 2.0 * SMALLEST, climber: None }
+    }
+
+    /// A network with sums needs a climber.
+    pub fn with_climber(self, climber: Option<Climber<'a>>) -> Self {
+        Self { climber, ..self }
+    }
+
+    /// The cost of a whole assignment. `None` if the meter is stopped.
+    pub fn cost(&mut self, assignment: &[State], meter: &mut Meter) -> Option<Cost> {
+        meter.spend(10 * self.network.tables.len() as Ticks);
+        match &mut self.climber {
+            Some(climber) => climber.cost(assignment, meter),
+            None => Some(self.network.cost(assignment)),
+        }
     }
 
     /// Solves one neighbourhood within about `ticks`. Returns whether `assignment` improved.
@@ -31,7 +46,13 @@ impl<'a> Neighbourhoods<'a> {
         meter: &mut Meter,
     ) -> bool {
         let start = meter.spent();
-        let free = self.choose(assignment, rng);
+        let (mut free, mut sums) = (self.choose(assignment, rng), 0.0);
+        if let Some(climber) = &mut self.climber {
+            let parts = climber.parts_near(&free);
+            free.retain(|&var| !self.network.summed[var]);
+            free.extend(parts.iter().flat_map(|&part| climber.members(part)));
+            sums = climber.sum(&parts, assignment, meter).unwrap_or(Cost::INFINITY);
+        }
         let mut tables: Vec<_> = free.iter().flat_map(|&var| &self.incidence[var]).collect();
         tables.sort_unstable();
         tables.dedup();
@@ -41,7 +62,8 @@ impl<'a> Neighbourhoods<'a> {
             tables.into_iter().map(|&id| &self.network.tables[id]),
             assignment,
         );
-        let cost = part.cost(&free.iter().map(|&var| assignment[var]).collect::<Vec<_>>());
+        let states: Vec<_> = free.iter().map(|&var| assignment[var]).collect();
+        let cost = part.cost_outside_sums(&states) + sums;
 
         // Ties are accepted too, so that the search drifts across plateaus.
         let effort = Effort { ordering: 0, heuristic: ticks / 3, search: ticks / 2 };
@@ -67,8 +89,10 @@ impl<'a> Neighbourhoods<'a> {
     fn choose(&self, assignment: &[State], rng: &mut Rng) -> Vec<VarId> {
         let Network { domains, tables, .. } = self.network;
         let size = (self.size as usize).min(domains.len());
-        let is_violated =
-            |&id: &usize| tables[id].view().cost(domains, assignment) == Cost::INFINITY;
+        let is_violated = |&id: &usize| {
+            tables[id].view().cost(domains, assignment) == Cost::INFINITY
+                && tables[id].scope.iter().all(|&var| !self.network.summed[var])
+        };
         let first = rng.usize(..domains.len());
         let mut nearby = (first..domains.len()).chain(0..first).take(4 * size);
         let centre =

@@ -59,7 +59,7 @@ impl<'a> SortedLists<'a> {
             let (mut indices, mut excesses) = (space.scratch(), vec![0.0; space.nodes[var].domain]);
             space.locate(var, &self.assignment, &mut indices);
             space.excesses(var, &self.assignment, &indices, &mut excesses);
-            let ranks = vec![0; space.ordered.tree().children(var).len()];
+            let ranks = vec![0; space.ordered.children(var).len()];
             let possible = (0..).zip(excesses).filter(|(_, excess)| excess.is_finite());
             let head = |(state, excess)| Ranked(excess, Choice { state, ranks: ranks.clone() });
             let mut candidates: BinaryHeap<_> = possible.map(head).collect();
@@ -74,7 +74,7 @@ impl<'a> SortedLists<'a> {
         let (ordered, node) = (&*self.space.ordered, &self.lists[list].node);
         ordered.lead_to(node, &mut self.assignment);
         self.assignment[node.var] = state;
-        let children = ordered.tree().children(node.var);
+        let children = ordered.children(node.var);
         children.iter().map(|&child| self.list_at(ordered.node(child, &self.assignment))).collect()
     }
 

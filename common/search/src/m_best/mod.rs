@@ -161,8 +161,7 @@ impl<'a> Enumeration<'a> {
             }
             return None;
         }
-        let exact =
-            space.ordered.tree().children(var).iter().filter(|&&child| space.is_exact(child));
+        let exact = space.ordered.children(var).iter().filter(|&&child| space.is_exact(child));
         exact.for_each(|&child| space.assign_greedily(child, &mut assignment));
         self.branch(assignment.clone(), |below| below < var, ranking, meter);
         Some((lower, assignment))

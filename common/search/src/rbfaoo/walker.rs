@@ -89,7 +89,7 @@ impl Terrain<'_> {
     #[inline(always)]
     fn children(&self, var: VarId) -> &[VarId] {
         if self.settings.weight > 1.0 {
-            self.space.ordered.tree().children(var)
+            self.space.ordered.children(var)
         } else {
             self.space.open_children(var)
         }
@@ -101,7 +101,7 @@ impl Walker {
         let (mut frames, mut children) = (Vec::with_capacity(space.nodes.len()), 0);
         for (var, node) in space.nodes.iter().enumerate() {
             frames.push(Frame { first_child: children, ..Frame::default() });
-            children += node.domain * space.ordered.tree().children(var).len();
+            children += node.domain * space.ordered.children(var).len();
         }
         Self {
             top: 0,
@@ -190,7 +190,8 @@ impl Walker {
         let weighted = settings.weight > 1.0;
         if weighted {
             // g + w·h changes by w times the excess, less w − 1 times the arc's own cost.
-            space.arc_costs(var, &self.indices, &mut self.values[states.clone()]);
+            let first = self.arcs[node.first_state];
+            space.arc_costs(var, &self.indices, first, &mut self.values[states.clone()]);
             for (excess, arc) in
                 self.arcs[states.clone()].iter_mut().zip(&self.values[states.clone()])
             {

@@ -43,7 +43,7 @@ pub struct WeightedRbfaoo<'a> {
 impl<'a> WeightedRbfaoo<'a> {
     pub fn new(subproblem: Subproblem<'a>, overestimation: Option<Cost>, cache_bytes: u64) -> Self {
         let Subproblem { space, top, base, .. } = subproblem;
-        let least_arcs = space.ordered.least_arc_costs();
+        let least_arcs = space.least_arc_costs();
         let mut search = Self {
             shift: least_arcs[space.ordered.subtree(top)].iter().sum(),
             least_arcs,
@@ -86,7 +86,7 @@ impl<'a> WeightedRbfaoo<'a> {
             return;
         }
         let cost = if solved {
-            space.ordered.arc_costs(subtree.clone(), &self.walker.assignment)
+            space.cost_of(subtree.clone(), &self.walker.assignment)
         } else {
             Cost::INFINITY
         };

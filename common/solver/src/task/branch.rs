@@ -38,7 +38,8 @@ impl Context<'_> {
         self.meter.extend_to(allowance);
         while search.lower() < self.cutoff && !self.meter.exhausted() {
             if let Some(assignment) = search.dive(&mut self.meter) {
-                self.offer(epoch.lift(assignment));
+                let cost = network.cost(&assignment);
+                self.offer(epoch.lift(assignment), cost);
             }
             self.cutoff = self.cutoff.min(self.task.signals.budget());
             search.tighten(self.cutoff);

@@ -1,14 +1,17 @@
 //! Leases that only look for better assignments.
 
-use aogrid_inference::argmin;
-use aogrid_model::State;
-use aogrid_search::local::{Annealer, Neighbourhoods, recombine};
+use aogrid_inference::sums::{Limits, Narrowing, SumPlan};
+use aogrid_inference::{Network, argmin};
+use aogrid_model::{Cost, State};
+use aogrid_search::local::{Annealer, Climber, Neighbourhoods, recombine};
 
 use super::Context;
 use crate::{Epoch, Outcome, Start};
 
 /// A neighbourhood gets this many times the square root of the allowance.
 const STEP_SCALE: f64 = 500.0;
+/// The work of a neighbourhood, in units of the largest sum that it does.
+const SUMS_PER_STEP: f64 = 24.0;
 
 /// The assignment of the epoch nearest to `start`, whose own states may have been deleted.
 fn nearest(epoch: &Epoch, start: &Start) -> Vec<State> {
@@ -18,14 +21,13 @@ fn nearest(epoch: &Epoch, start: &Start) -> Vec<State> {
 }
 
 impl Context<'_> {
-    fn offer_from(&mut self, epoch: &Epoch, assignment: &[State]) {
-        let network = &epoch.ordered.network;
-        self.meter.spend(10 * network.tables.len() as u64);
-        if network.cost(assignment) < self.cutoff {
-            self.offer(epoch.lift(assignment.to_vec()));
+    fn offer_from(&mut self, epoch: &Epoch, assignment: &[State], cost: Cost) {
+        if cost < self.cutoff {
+            self.offer(epoch.lift(assignment.to_vec()), cost);
         }
     }
 
+    /// It takes summed variables for maximised ones, and does their sums only at the end.
     pub(super) fn anneal(&mut self, epoch: &Epoch, start: &Start) -> Outcome {
         let network = &epoch.ordered.network;
         let mut best = nearest(epoch, start);
@@ -36,28 +38,87 @@ impl Context<'_> {
                 (self.task.lease.allowance >> self.rng.u32(1..5)).max(4 * network.pass_ticks());
             let found = annealer.anneal(ticks, &mut self.rng, &mut self.meter);
             recombine(network, &mut best, &found);
-            self.meter.spend(30 * network.tables.len() as u64);
-            self.offer_from(epoch, &best);
+            self.meter.spend(40 * network.tables.len() as u64);
+            if !network.has_sums() {
+                self.offer_from(epoch, &best, network.cost(&best));
+            }
+        }
+        if network.has_sums() && network.cost(&best).is_finite() {
+            self.offer_guess(epoch.lift(best));
         }
         Outcome::Done
     }
 
     pub(super) fn search_neighbourhoods(&mut self, epoch: &Epoch, start: &Start) -> Outcome {
-        let network = &epoch.ordered.network;
-        let mut best = nearest(epoch, start);
-        let mut search = Neighbourhoods::new(network);
+        let (network, mut best) = (&epoch.ordered.network, nearest(epoch, start));
         // Both the number of steps and their size grow with the allowance.
         let step_ticks = (STEP_SCALE * (self.task.lease.allowance as f64).sqrt()) as u64;
         // A step stores less than a byte for each tick.
         let step_ticks = step_ticks.min(self.task.workspace.site.memory.scratch);
-        let (mut unreported, mut next_report) = (false, 0);
-        while !self.meter.exhausted() {
-            unreported |= search.step(&mut best, step_ticks, &mut self.rng, &mut self.meter);
-            if unreported && (self.meter.spent() >= next_report || self.meter.exhausted()) {
-                self.offer_from(epoch, &best);
-                (unreported, next_report) = (false, self.meter.spent() + 20 * network.pass_ticks());
-            }
+        if !network.has_sums() {
+            self.improve(network, None, &mut best, step_ticks, Some(epoch));
+            return Outcome::Done;
+        }
+
+        // Where the sums are too wide, some of their variables are maximised instead.
+        let (mut narrow, ticks) = (network.clone(), step_ticks as f64 / SUMS_PER_STEP);
+        let limits = Limits { ticks, bytes: step_ticks / 2, marginals: false };
+        let plan = self.meter.within(self.task.lease.allowance / 16, |meter| {
+            let narrowing = Narrowing::new(network, &mut self.rng, meter);
+            SumPlan::narrowed(&mut narrow, narrowing, limits, &mut self.rng, meter)
+        });
+        let Some(mut climber) = plan.as_ref().and_then(|plan| Climber::new(&narrow, plan)) else {
+            return Outcome::Done;
+        };
+        let is_exact = narrow.summed == network.summed;
+        if !is_exact {
+            self.complete(network, &mut best, step_ticks);
+        }
+        self.meter.within(self.meter.left() / 2, |meter| climber.climb(&mut best, meter));
+        self.improve(&narrow, Some(climber), &mut best, step_ticks, is_exact.then_some(epoch));
+        if !is_exact {
+            self.offer_guess(epoch.lift(best));
         }
         Outcome::Done
+    }
+
+    /// Gives the summed variables likely states, given the others.
+    fn complete(&mut self, network: &Network, assignment: &mut [State], ticks: u64) {
+        let summed: Vec<_> = (0..network.variables()).filter(|&var| network.summed[var]).collect();
+        let part = network.conditioned(&summed, &network.tables, assignment);
+        let start: Vec<_> = summed.iter().map(|&var| assignment[var]).collect();
+        let likely = aogrid_search::valuation::likeliest(
+            &part,
+            &start,
+            ticks,
+            &mut self.rng,
+            &mut self.meter,
+        );
+        summed.into_iter().zip(likely.unwrap_or(start)).for_each(|(var, s)| assignment[var] = s);
+    }
+
+    /// Offers each gain, if the costs of `network` are those of an epoch.
+    fn improve(
+        &mut self,
+        network: &Network,
+        climber: Option<Climber>,
+        best: &mut [State],
+        step_ticks: u64,
+        epoch: Option<&Epoch>,
+    ) {
+        let (mut unreported, mut next_report) = (climber.is_some(), 0);
+        let mut search = Neighbourhoods::new(network).with_climber(climber);
+        loop {
+            let is_due = self.meter.spent() >= next_report || self.meter.exhausted();
+            if let Some(epoch) = epoch.filter(|_| unreported && is_due) {
+                let cost = search.cost(best, &mut self.meter).unwrap_or(Cost::INFINITY);
+                self.offer_from(epoch, best, cost);
+                (unreported, next_report) = (false, self.meter.spent() + 20 * network.pass_ticks());
+            }
+            if self.meter.exhausted() {
+                return;
+            }
+            unreported |= search.step(best, step_ticks, &mut self.rng, &mut self.meter);
+        }
     }
 }

@@ -13,7 +13,7 @@ use super::Context;
 use super::search::without_heuristic;
 use crate::job::TOLERANCE;
 use crate::workspace::LoadedEpoch;
-use crate::{Algorithm, Epoch, News, Outcome, Part, Start};
+use crate::{Algorithm, Epoch, News, Outcome, Part, Start, Valued};
 
 /// An assignment of the original model: one of the epoch, and where its lifting departs from the
 /// cheapest state of an eliminated variable.
@@ -46,13 +46,16 @@ impl Context<'_> {
         else {
             return without_heuristic(loaded);
         };
-        if options.algorithm.eliminates() && !heuristic.space.partition().is_exact() {
+        let is_inexact = !heuristic.space.partition().is_exact();
+        if options.algorithm.eliminates() && is_inexact || heuristic.space.is_relaxed() {
             return Outcome::Probed { at_limit: heuristic.at_limit };
         } else if options.algorithm == Algorithm::Elimination {
             return self.list_by_elimination(epoch, &heuristic.space, ranking);
         }
         // Only a cutoff that leaves nothing to list can have deleted the optimum.
-        let Some(mut best) = epoch.project(best).into_iter().collect::<Option<Vec<_>>>() else {
+        let states = epoch.project(best).into_iter().zip(&epoch.ordered.network.summed);
+        let states = states.map(|(state, &summed)| if summed { Some(0) } else { state });
+        let Some(mut best) = states.collect::<Option<Vec<_>>>() else {
             return Outcome::Listed;
         };
         best.push(0);
@@ -63,7 +66,7 @@ impl Context<'_> {
         let mut regions =
             Enumeration::new(&heuristic.space, &solver, workspace.site.memory.scratch);
         let (mut liftings, started) = (Liftings::new(), Instant::now());
-        let cost = epoch.ordered.network.cost(&best);
+        let cost = heuristic.space.cost_of(0..best.len(), &best);
         if part.index == 0 && ranking.admit(cost) {
             liftings.push(plain((cost, best.clone())));
         }
@@ -137,7 +140,7 @@ impl Context<'_> {
                 }
                 cheapest
             });
-            self.send(News::Solution(assignment));
+            self.send(News::Solution(Valued::at(assignment, cost)));
         }
     }
 }

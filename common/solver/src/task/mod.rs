@@ -3,6 +3,7 @@
 mod branch;
 mod improve;
 mod list;
+mod offer;
 mod plan;
 mod race;
 mod search;
@@ -13,15 +14,15 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::Instant;
 
 use aogrid_inference::Meter;
-use aogrid_model::{Cost, State};
+use aogrid_model::Cost;
 use fastrand::Rng;
 
 use crate::workspace::LoadedEpoch;
-use crate::{Job, Lease, News, Outcome, Report, Usage, Work, Workspace, cutoff_below};
+use crate::{Job, Lease, News, Outcome, Report, Usage, Work, Workspace};
 
 /// What other threads can tell a running task. It looks at them between slices of work.
 pub struct Signals {
-    stop: AtomicBool,
+    stop: Arc<AtomicBool>,
     split: AtomicBool,
     budget: AtomicU64,
 }
@@ -72,7 +73,7 @@ struct Outbox<'a> {
 impl Task {
     pub fn new(lease: Lease, workspace: Arc<Workspace>) -> Self {
         let budget = AtomicU64::new(Cost::INFINITY.to_bits());
-        let signals = Arc::new(Signals { stop: false.into(), split: false.into(), budget });
+        let signals = Arc::new(Signals { stop: Arc::default(), split: false.into(), budget });
         Self { epoch: lease.epoch.and_then(|id| workspace.epoch(id)), lease, workspace, signals }
     }
 
@@ -108,6 +109,7 @@ impl Task {
             (&Work::Plan { reduce, .. }, base) => {
                 context.plan(base.map(|base| &*base.epoch), reduce)
             }
+            (Work::Value { assignments }, _) => context.revalue(assignments),
             (_, None) => Outcome::Failed("a lease came without its epoch".into()),
             (Work::Anneal { start }, Some(loaded)) => context.anneal(&loaded.epoch, start),
             (Work::Neighbourhoods { start }, Some(loaded)) => {
@@ -149,15 +151,5 @@ impl Context<'_> {
 
     fn send(&mut self, news: News) {
         (self.outbox.deliver)(self.report(news));
-    }
-
-    /// Sends an assignment of the original model if it is an improvement.
-    fn offer(&mut self, assignment: Vec<State>) {
-        let cost = self.job.model.cost(&assignment);
-        self.meter.spend(40 * self.job.model.factors.len() as u64);
-        if cutoff_below(cost) < self.cutoff {
-            self.cutoff = cutoff_below(cost);
-            self.send(News::Solution(assignment));
-        }
     }
 }

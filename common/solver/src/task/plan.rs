@@ -67,7 +67,7 @@ impl Context<'_> {
         let _memory = planners.iter().find_map(|planner| planner.try_lock().ok()).or_else(wait);
         let (network, lineage) = match base {
             Some(base) => (base.ordered.network.clone(), base.lineage.clone()),
-            None => (Network::from_model(&self.job.model, &self.job.evidence), Lineage::default()),
+            None => (self.job.network(), Lineage::default()),
         };
         self.meter.spend(network.pass_ticks());
         let mut draft = Draft { network, lineage, trail: Trail::default() };
@@ -82,11 +82,11 @@ impl Context<'_> {
         if reduce {
             self.reduce(&mut draft);
         }
-        let is_refuted =
-            draft.network.constant >= self.cutoff && (reduce || draft.network.variables() == 0);
+        let is_bound = reduce && !draft.network.has_sums() || draft.network.variables() == 0;
+        let is_refuted = is_bound && draft.network.constant >= self.cutoff;
         if is_refuted || draft.network.variables() == 0 && !self.is_for_listing() {
             if !is_refuted {
-                self.offer(draft.lift(Vec::new()));
+                self.offer(draft.lift(Vec::new()), draft.network.constant);
             }
             self.send(News::Bound(Cost::INFINITY));
             return None;
@@ -140,11 +140,14 @@ impl Context<'_> {
     fn reduce(&mut self, draft: &mut Draft) {
         while draft.network.variables() > 0 && !self.meter.stopped() {
             let states = draft.network.states();
-            let mut deleted = self.ascend(draft);
-            if draft.network.constant >= self.cutoff {
-                return;
+            let has_sums = draft.network.has_sums();
+            let mut deleted = if has_sums { self.guess(draft) } else { self.ascend(draft) };
+            if !has_sums {
+                if draft.network.constant >= self.cutoff {
+                    return;
+                }
+                self.send(News::Bound(draft.network.constant));
             }
-            self.send(News::Bound(draft.network.constant));
             if (deleted as f64) < DELETIONS_TO_APPLY * states as f64 && !self.is_for_listing() {
                 deleted += delete_dead_ends(&mut draft.network, &mut self.meter);
             }
@@ -152,10 +155,28 @@ impl Context<'_> {
                 return;
             }
             self.simplify(draft, true);
-            if draft.network.states() as f64 > (1.0 - WORTHWHILE_SHRINKING) * states as f64 {
+            // Without sums, the constant must be left a bound.
+            if draft.network.states() as f64 > (1.0 - WORTHWHILE_SHRINKING) * states as f64
+                && has_sums == draft.network.has_sums()
+            {
                 return;
             }
         }
+    }
+
+    fn guess(&mut self, draft: &Draft) -> usize {
+        if self.cutoff == Cost::INFINITY && !self.is_for_listing() {
+            let mut dual = Dual::new(&draft.network, &mut self.meter);
+            (0..4).for_each(|_| dual.ascend(Cost::INFINITY, &mut self.meter));
+            let rounded = dual.round(&mut self.meter);
+            let polished = Annealer::new(&draft.network, &rounded, &mut self.meter)
+                .descend(&mut self.meter)
+                .to_vec();
+            if draft.network.cost(&polished).is_finite() {
+                self.offer_guess(draft.lift(polished));
+            }
+        }
+        0
     }
 
     /// Dual ascent, rounded to an assignment now and then. Returns how many states it deleted.
@@ -187,8 +208,9 @@ impl Context<'_> {
                 let polished = Annealer::new(network, &rounded, &mut self.meter)
                     .descend(&mut self.meter)
                     .to_vec();
-                if network.cost(&polished) < self.cutoff {
-                    self.offer(draft.lift(polished));
+                let cost = network.cost(&polished);
+                if cost < self.cutoff {
+                    self.offer(draft.lift(polished), cost);
                 }
             }
             if last {

@@ -32,6 +32,7 @@ impl Context<'_> {
             site,
             searches: 1,
             memory,
+            abandoned: &self.task.signals.stop,
         };
         let meter = &mut Meter::new(0, &self.task.signals.stop);
         let Some(heuristic) = request.build(None, drop, &mut self.outbox.usage, meter) else {
@@ -41,15 +42,16 @@ impl Context<'_> {
         let mut search =
             algorithm.search(&heuristic, &epoch.ordered.root(), self.cutoff, options, site);
         self.meter.extend_to(2 * effort);
-        let started = Instant::now();
+        let (started, mut offered) = (Instant::now(), f64::INFINITY);
         while !search.is_finished() && !self.meter.exhausted() {
             self.cutoff = self.cutoff.min(self.task.signals.budget());
             search.tighten(self.cutoff);
             search.run(POLL_TICKS, &mut self.meter);
-            if search.bounds().1 < self.cutoff
+            if search.bounds().1 < offered.min(self.cutoff)
                 && let Some(states) = search.solution(&mut self.meter)
             {
-                self.offer(epoch.lift(states));
+                offered = search.bounds().1;
+                self.offer_found(&epoch, &heuristic.space, states);
             }
         }
         self.count_nodes(search.nodes(), started);
@@ -57,7 +59,8 @@ impl Context<'_> {
         if self.meter.stopped() {
             return Outcome::Done;
         }
-        let lower = if search.is_finished() { f64::INFINITY } else { search.bounds().0 };
+        let is_proof = search.is_finished() && !heuristic.space.is_relaxed();
+        let lower = if is_proof { f64::INFINITY } else { search.bounds().0 };
         Outcome::Raced(epoch.clone(), lower)
     }
 }

@@ -5,15 +5,15 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use aogrid_inference::Ticks;
-use aogrid_model::Cost;
+use aogrid_model::{Cost, State};
 use aogrid_search::afresh::{self, Effort};
 use aogrid_search::lds::Lds;
-use aogrid_search::{Finding, NodeId, NodeSearch};
+use aogrid_search::{Finding, NodeId, NodeSearch, Space};
 
 use super::Context;
 use crate::heuristic::Heuristic;
 use crate::workspace::LoadedEpoch;
-use crate::{Algorithm, Lessons, News, Outcome};
+use crate::{Algorithm, Epoch, Lessons, News, Outcome};
 
 /// How often a search looks at its signals.
 pub(super) const POLL_TICKS: Ticks = 200_000;
@@ -32,6 +32,17 @@ pub(super) fn without_heuristic(loaded: &LoadedEpoch) -> Outcome {
 }
 
 impl Context<'_> {
+    /// Offers an assignment that a search of this space has found.
+    pub(super) fn offer_found(&mut self, epoch: &Epoch, space: &Space, mut states: Vec<State>) {
+        if space.is_relaxed() {
+            space.complete(&mut states);
+            self.offer_guess(epoch.lift(states));
+        } else {
+            let cost = space.cost_of(0..states.len(), &states);
+            self.offer(epoch.lift(states), cost);
+        }
+    }
+
     pub(super) fn probe(&mut self, loaded: &LoadedEpoch, effort: Ticks) -> Outcome {
         let workspace = &self.task.workspace;
         let Some(heuristic) =
@@ -51,9 +62,9 @@ impl Context<'_> {
             let complete = search.pass(discrepancies, &mut self.meter);
             self.count_nodes(std::mem::take(&mut search.nodes), started);
             if let Some(best) = search.best.take() {
-                self.offer(loaded.epoch.lift(best));
+                self.offer_found(&loaded.epoch, &heuristic.space, best);
             }
-            if complete {
+            if complete && !heuristic.space.is_relaxed() {
                 self.send(News::Bound(Cost::INFINITY));
             }
             if complete || self.meter.exhausted() {
@@ -79,7 +90,7 @@ impl Context<'_> {
             search.run(POLL_TICKS, &mut self.meter);
         }
         if let Some(states) = search.solution(&mut self.meter) {
-            self.offer(loaded.epoch.lift(states));
+            self.offer_found(&loaded.epoch, &heuristic.space, states);
         }
     }
 
@@ -100,7 +111,10 @@ impl Context<'_> {
         let options = &self.job.options;
         let mut search =
             options.algorithm.search(&heuristic, node, budget, options, &workspace.site);
-        let search = &mut *search;
+        let (search, space) = (&mut *search, &heuristic.space);
+        if space.is_relaxed() {
+            return self.bound_node(loaded, space, search, node);
+        }
         // A subproblem is hard once it has taken as long as a heuristic of its own would.
         let mut hard_from = (options.dynamic_heuristic && *node != loaded.epoch.ordered.root())
             .then(|| self.own_heuristic_ticks());
@@ -132,26 +146,56 @@ impl Context<'_> {
             } else if self.meter.exhausted() || workspace.wants_heuristic_back() {
                 break hands_back;
             } else if hard_from.take_if(|ticks| self.meter.spent() >= *ticks).is_some() {
-                match self.solve_afresh(loaded, node, budget) {
+                match self.solve_afresh(space, node, budget) {
                     Some((finding, true)) => return Outcome::Closed(finding),
                     Some((finding, false)) => self.send(News::Progress(finding)),
                     None => {}
                 }
             } else if self.meter.spent() >= next_report {
                 next_report = self.meter.spent() + self.meter.spent().min(LONGEST_SILENCE);
-                let finding = self.finding(search, node, &mut budget);
+                let finding = self.finding(search, space, node, &mut budget);
                 self.send(News::Progress(finding));
             }
         };
 
         search.leave_trace();
         let outcome = match search.is_finished() {
-            true => Outcome::Closed(self.finding(search, node, &mut budget)),
-            false if splits => Outcome::Open(search.split(&mut self.meter)),
-            false => Outcome::Open(vec![self.finding(search, node, &mut budget)]),
+            true => Outcome::Closed(self.finding(search, space, node, &mut budget)),
+            false if splits => {
+                let mut findings = search.split(&mut self.meter);
+                findings.iter_mut().for_each(|finding| space.price(finding));
+                Outcome::Open(findings)
+            }
+            false => Outcome::Open(vec![self.finding(search, space, node, &mut budget)]),
         };
         // A stop may have cut short the tracing of a solution.
         if self.meter.stopped() { Outcome::Done } else { outcome }
+    }
+
+    /// While the sums are too wide, a search gives only a bound and a guess. It is charged its
+    /// whole allowance, since more of it in this round would give no more.
+    fn bound_node(
+        &mut self,
+        loaded: &LoadedEpoch,
+        space: &Space,
+        search: &mut dyn NodeSearch,
+        node: &NodeId,
+    ) -> Outcome {
+        let started = Instant::now();
+        self.meter.within(self.meter.left() / 4, |meter| {
+            let is_wanted = || !self.task.workspace.wants_heuristic_back();
+            while !search.is_finished() && !meter.exhausted() && is_wanted() {
+                search.run(POLL_TICKS, meter);
+            }
+        });
+        self.count_nodes(search.nodes(), started);
+        if *node == space.ordered.root()
+            && let Some(states) = search.solution(&mut self.meter)
+        {
+            self.offer_found(&loaded.epoch, space, states);
+        }
+        self.meter.spend(self.meter.left());
+        Outcome::Open(vec![Finding::at_least(node.clone(), search.bounds().0)])
     }
 
     /// Workers have caches of their own, and would otherwise repeat each other's work.
@@ -175,30 +219,32 @@ impl Context<'_> {
     /// Dynamic mini-buckets. Returns what was found, and whether that closes the node.
     fn solve_afresh(
         &mut self,
-        loaded: &LoadedEpoch,
+        space: &Space,
         node: &NodeId,
         budget: Cost,
     ) -> Option<(Finding, bool)> {
-        let (ordered, started) = (&loaded.epoch.ordered, Instant::now());
+        let (ordered, started) = (&space.ordered, Instant::now());
         let part = ordered.part(node.var, &ordered.assignment_at(node));
         let heuristic = self.own_heuristic_ticks();
         let effort = Effort { ordering: heuristic / 2, heuristic, search: self.meter.left() / 2 };
         let attempt = afresh::solve(part, budget, effort, &mut self.rng, &mut self.meter)?;
         self.count_nodes(attempt.nodes, started);
         let solution = attempt.solution.map(|(_, mut states)| {
-            states.truncate(ordered.subtree(node.var).len());
+            states.resize(ordered.subtree(node.var).len(), 0);
+            let vars = states.iter_mut().zip(ordered.subtree(node.var));
+            vars.filter(|(_, var)| ordered.is_summed(*var)).for_each(|(state, _)| *state = 0);
             states
         });
-        Some((
-            Finding { node: node.clone(), lower: attempt.lower, solution, branches: Vec::new() },
-            attempt.finished,
-        ))
+        let mut finding = Finding { solution, ..Finding::at_least(node.clone(), attempt.lower) };
+        space.price(&mut finding);
+        Some((finding, attempt.finished))
     }
 
     /// What the search knows of its node. A solution within `budget` becomes the new budget.
     fn finding(
         &mut self,
         search: &mut dyn NodeSearch,
+        space: &Space,
         node: &NodeId,
         budget: &mut Cost,
     ) -> Finding {
@@ -207,6 +253,8 @@ impl Context<'_> {
         if solution.is_some() {
             *budget = upper;
         }
-        Finding { node: node.clone(), lower, solution, branches: Vec::new() }
+        let mut finding = Finding { solution, ..Finding::at_least(node.clone(), lower) };
+        space.price(&mut finding);
+        finding
     }
 }

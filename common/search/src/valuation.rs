@@ -1,0 +1,140 @@
+//! The value of a sum: exact if the allowance permits, and otherwise between certain bounds.
+//!
+//! Weighted mini-buckets overestimate it. To underestimate it, a cutset is fixed near the likeliest
+//! assignment and the rest is summed exactly. Each state of the cutset that is tried adds to that.
+
+use std::collections::{BinaryHeap, HashSet};
+
+use aogrid_inference::kernel::{Elimination, Kernel, Sum};
+use aogrid_inference::minibucket::{Cap, MiniBuckets, Partition};
+use aogrid_inference::reduce::{Rules, Trail, simplify};
+use aogrid_inference::sums::{Limits, Narrowing, SumPlan};
+use aogrid_inference::{Meter, Network, Ticks};
+use aogrid_model::{Cost, State};
+use fastrand::Rng;
+
+use crate::afresh::{self, Effort};
+use crate::local::Annealer;
+use crate::m_best::Ranked;
+
+/// Whatever the allowance, a sum is done exactly if it takes no more than this many passes.
+const FREE_PASSES: Ticks = 40;
+const PLANNED_TIGHTENINGS: f64 = 3.0;
+/// The cutset is large enough for about this many of its states to be tried.
+const PLANNED_SLICES: f64 = 6.0;
+
+pub struct Valuation {
+    /// The cost is at least this,
+    pub floor: Cost,
+    /// and at most this.
+    pub cost: Cost,
+    /// A likely assignment, if the sum is not exact.
+    pub likely: Option<Vec<State>>,
+}
+
+/// Sums over every variable. `hint` is a likely assignment. `None` if the meter is stopped.
+pub fn value(
+    network: Network,
+    hint: &[State],
+    bytes: u64,
+    kernel: &mut Kernel,
+    rng: &mut Rng,
+    meter: &mut Meter,
+) -> Option<Valuation> {
+    let ticks = meter.left().max(FREE_PASSES * network.pass_ticks());
+    let mut trail = Trail::default();
+    let network = simplify(network.with_all_summed(), Rules::Structure, &mut trail, meter);
+    let exactly = |cost| Valuation { floor: cost, cost, likely: None };
+    if network.variables() == 0 {
+        return Some(exactly(network.constant));
+    }
+    let narrowing = meter.within(ticks / 8, |meter| Narrowing::new(&network, rng, meter));
+    let limits = Limits { ticks: ticks as f64, bytes, marginals: false };
+    let plan = meter
+        .within(ticks / 8, |meter| SumPlan::along(&network, narrowing.clone(), limits, rng, meter));
+    if let Some(plan) = plan {
+        return plan.evaluator()?.total(&plan, &network, &[], kernel, meter).map(exactly);
+    }
+
+    let known = trail.project(hint.iter().copied().map(Some).collect());
+    let start: Vec<_> = known.into_iter().map(|state| state.unwrap_or(0)).collect();
+    let likely = likeliest(&network, &start, (ticks / 8).min(4 * bytes), rng, meter)?;
+    let ordered = network.reordered(&narrowing.order());
+    let limits = Limits { ticks: ticks as f64 / 3.0, ..limits };
+    let cost = underestimate(network, narrowing, likely.clone(), limits, kernel, rng, meter)?;
+    let floor = overestimate(&ordered, cost, limits, kernel, meter)?;
+    Some(Valuation { floor: floor.min(cost), cost, likely: Some(trail.lift(likely)) })
+}
+
+/// A likely assignment of all variables, no worse than `start`. `None` if the meter is stopped.
+pub fn likeliest(
+    network: &Network,
+    start: &[State],
+    ticks: Ticks,
+    rng: &mut Rng,
+    meter: &mut Meter,
+) -> Option<Vec<State>> {
+    let polished = Annealer::new(network, start, meter).descend(meter).to_vec();
+    let effort = Effort { ordering: 0, heuristic: ticks / 2, search: ticks / 2 };
+    let cutoff = network.cost(&polished);
+    let attempt = afresh::solve(network.clone().with_none_summed(), cutoff, effort, rng, meter)?;
+    Some(attempt.solution.map_or(polished, |(_, states)| states))
+}
+
+fn overestimate(
+    ordered: &Network,
+    cutoff: Cost,
+    limits: Limits,
+    kernel: &mut Kernel,
+    meter: &mut Meter,
+) -> Option<Cost> {
+    let affordable = |partition: &Partition| {
+        let entries = 2 * (partition.stored + partition.shift_entries);
+        partition.work(PLANNED_TIGHTENINGS) <= limits.ticks
+            && (entries * size_of::<Cost>()) as u64 <= limits.bytes
+    };
+    let guess = (limits.ticks / (10 * ordered.variables()) as f64).max(2.0).log2() as u32;
+    let partition = Partition::largest(ordered, Cap::NONE, guess, affordable, meter);
+    let tightenings = partition.tightenings_within(limits.ticks).min(10);
+    Some(MiniBuckets::new(ordered, partition, tightenings, cutoff, kernel, meter)?.bound())
+}
+
+/// Adds up states of a cutset, best first from `start`, by changing one variable at a time.
+fn underestimate(
+    mut network: Network,
+    narrowing: Narrowing,
+    start: Vec<State>,
+    limits: Limits,
+    kernel: &mut Kernel,
+    rng: &mut Rng,
+    meter: &mut Meter,
+) -> Option<Cost> {
+    let until = meter.spent() + limits.ticks as Ticks;
+    let each = Limits { ticks: limits.ticks / PLANNED_SLICES, bytes: limits.bytes / 2, ..limits };
+    let plan = SumPlan::narrowed(&mut network, narrowing, each, rng, meter)?;
+    let cutset: Vec<_> = (0..network.variables()).filter(|&var| !network.summed[var]).collect();
+    let most_states = (limits.bytes / 2) as usize / (100 + 2 * size_of_val(&start[..]));
+    let mut evaluator = plan.evaluator()?;
+    let mut sum = evaluator.total(&plan, &network, &start, kernel, meter)?;
+    let (mut tried, mut open) = (HashSet::from([start.clone()]), BinaryHeap::new());
+    open.push(Ranked(sum, start));
+    while let Some(Ranked(_, centre)) = open.pop() {
+        for &var in &cutset {
+            for state in 0..network.domains[var] as State {
+                if meter.spent() >= until || tried.len() > most_states {
+                    return Some(sum);
+                }
+                let mut changed = centre.clone();
+                changed[var] = state;
+                meter.spend(100 + changed.len() as Ticks);
+                if tried.insert(changed.clone()) {
+                    let cost = evaluator.total(&plan, &network, &changed, kernel, meter)?;
+                    meter.spend(network.pass_ticks() / 8);
+                    sum = Sum::PLAIN.merge(sum, cost);
+                    open.extend(cost.is_finite().then_some(Ranked(cost, changed)));
+                }
+            }
+        }
+    }
+    Some(sum)
+}

@@ -1,0 +1,59 @@
+//! Sending assignments to the master, and finding what they are worth where variables are summed.
+
+use std::sync::Arc;
+
+use aogrid_inference::Ticks;
+use aogrid_inference::kernel::Kernel;
+use aogrid_model::{Cost, State};
+use aogrid_search::valuation::{self, Valuation};
+
+use super::Context;
+use crate::{News, Outcome, Valued, cutoff_below};
+
+/// Valuing a guess may take one part in this many of the allowance.
+const VALUING_SHARE: Ticks = 3;
+
+impl Context<'_> {
+    /// Sends an assignment of the original model if it is an improvement. `cost` is its exact cost
+    /// in some epoch.
+    pub(super) fn offer(&mut self, states: Vec<State>, cost: Cost) {
+        self.meter.spend(40 * self.job.model.factors.len() as u64);
+        let cost = if self.job.has_sums() { cost } else { self.job.model.cost(&states) };
+        self.offer_valued(Valued::at(states, cost));
+    }
+
+    /// The same, for one whose sums have not been done. Its summed variables have likely states.
+    pub(super) fn offer_guess(&mut self, states: Vec<State>) {
+        if let Some(valued) = self.value(states, self.task.lease.allowance / VALUING_SHARE) {
+            self.offer_valued(valued);
+        }
+    }
+
+    fn offer_valued(&mut self, valued: Valued) {
+        if cutoff_below(valued.cost) < self.cutoff {
+            self.cutoff = cutoff_below(valued.cost);
+            self.send(News::Solution(valued));
+        }
+    }
+
+    /// Values assignments that the master holds, each within the whole allowance.
+    pub(super) fn revalue(&mut self, assignments: &[Arc<Vec<State>>]) -> Outcome {
+        for states in assignments {
+            if let Some(valued) = self.value(states.to_vec(), self.task.lease.allowance) {
+                self.send(News::Solution(valued));
+            }
+        }
+        Outcome::Done
+    }
+
+    /// In the original model. `None` if stopped.
+    fn value(&mut self, states: Vec<State>, ticks: Ticks) -> Option<Valued> {
+        let (network, site) = (self.job.network_given(&states), &self.task.workspace.site);
+        self.meter.spend(3 * network.pass_ticks());
+        let kernel = &mut Kernel::on(&site.kernel_threads);
+        let Valuation { floor, cost, likely } = self.meter.within(ticks, |meter| {
+            valuation::value(network, &states, site.memory.scratch, kernel, &mut self.rng, meter)
+        })?;
+        Some(Valued { rescored: likely.is_none(), states: likely.unwrap_or(states), floor, cost })
+    }
+}
