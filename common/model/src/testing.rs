@@ -1,5 +1,7 @@
 //! Tiny random problems and their true optima, for tests.
 
+use std::collections::BTreeMap;
+
 use fastrand::Rng;
 
 use crate::generate::{distinct, grid_edges};
@@ -33,23 +35,58 @@ pub fn random_problem(seed: u64) -> (Model, Evidence) {
     (Model { domains, factors }, evidence)
 }
 
+/// Variables to maximise, in any order: sometimes none, sometimes all, sometimes observed ones too.
+pub fn random_query(model: &Model, evidence: &Evidence, seed: u64) -> Vec<VarId> {
+    // The same seed has made the model, and must not decide the query in step with it.
+    let rng = &mut Rng::with_seed(!seed);
+    let share = pick(rng, &[0.0, 0.2, 0.4, 0.5, 0.5, 0.6, 0.8, 1.0]);
+    let takes_observed = rng.bool();
+    let may_take = |var: &VarId| takes_observed || evidence.iter().all(|(seen, _)| seen != var);
+    let mut query: Vec<_> =
+        (0..model.domains.len()).filter(may_take).filter(|_| rng.f64() < share).collect();
+    rng.shuffle(&mut query);
+    query
+}
+
 /// The least cost of any assignment that agrees with the evidence; infinity if all are impossible.
 pub fn brute_force(model: &Model, evidence: &Evidence) -> Cost {
+    let mut best = Cost::INFINITY;
+    for_each_assignment(model, evidence, |assignment| best = best.min(model.cost(assignment)));
+    best
+}
+
+/// Every possible assignment of the query, in the query's order, with its cost once the other
+/// variables are summed out. The cheapest comes first.
+pub fn query_costs(model: &Model, evidence: &Evidence, query: &[VarId]) -> Vec<(Vec<State>, Cost)> {
+    let mut sums = BTreeMap::new();
+    for_each_assignment(model, evidence, |assignment| {
+        let cost = model.cost(assignment);
+        if cost.is_finite() {
+            let states: Vec<_> = query.iter().map(|&var| assignment[var]).collect();
+            let sum = sums.entry(states).or_insert(Cost::INFINITY);
+            *sum = cost.min(*sum) - (-(cost - *sum).abs()).exp().ln_1p();
+        }
+    });
+    let mut costs: Vec<_> = sums.into_iter().collect();
+    costs.sort_by(|a, b| a.1.total_cmp(&b.1));
+    costs
+}
+
+fn for_each_assignment(model: &Model, evidence: &Evidence, mut visit: impl FnMut(&[State])) {
     let mut assignment = vec![0; model.domains.len()];
     let mut free: Vec<VarId> = (0..model.domains.len()).collect();
     for &(var, state) in evidence {
         assignment[var] = state;
         free.retain(|&other| other != var);
     }
-    let mut best = Cost::INFINITY;
     loop {
-        best = best.min(model.cost(&assignment));
+        visit(&assignment);
         let advanced = free.iter().any(|&var| {
             assignment[var] = (assignment[var] + 1) % model.domains[var] as State;
             assignment[var] != 0
         });
         if !advanced {
-            return best;
+            return;
         }
     }
 }
