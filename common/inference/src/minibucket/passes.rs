@@ -14,11 +14,17 @@ use super::matching::Matching;
 use super::weights::{PROBE, reweigh};
 use super::{Partition, Places, Source};
 use crate::kernel::{Kernel, Sum};
+use crate::table::lesser;
 use crate::{Meter, Network, Table, Ticks, View, least, table_size};
 
 /// A sum is fitted to the maximised variables' assignments as if they were drawn at this
 /// temperature: to those near the best, since search needs a good bound there too.
-const TEMPERATURE: Cost = 0.3;
+const TEMPERATURE: Cost = 0.1;
+/// States that are this many nats unlikely hardly move the bound. They get back only an equal
+/// share, as under a maximum, since a larger one would grow from pass to pass.
+const TAIL_FROM: Cost = 4.0;
+/// Whole steps overshoot where a sender weighs more than its receiver.
+const SUM_STEP: f64 = 0.5;
 
 pub struct Passes<'a, 'k, 'm> {
     tables: Tables<'a>,
@@ -173,8 +179,9 @@ impl<'a, 'k, 'm> Passes<'a, 'k, 'm> {
                 0.0 => 1.0 / minis.len() as f64,
                 own => own / weight,
             };
+            let step = if weight > 0.0 { crate::knob("DAMP", SUM_STEP) } else { 1.0 };
             for (cost, &sum) in shift.iter_mut().zip(&sum) {
-                *cost = if sum == Cost::INFINITY { sum } else { share * sum - *cost };
+                *cost = if sum == Cost::INFINITY { sum } else { step * (share * sum - *cost) };
             }
             let shifts = &mut self.tables.shifts[first + place];
             match shifts.iter_mut().find(|earlier| earlier.scope == *scope) {
@@ -201,20 +208,19 @@ impl<'a, 'k, 'm> Passes<'a, 'k, 'm> {
             let beliefs: Vec<_> = senders.iter().map(belief_for).collect();
             let equal = 1.0 / senders.len() as Cost;
             for (sender, belief) in senders.into_iter().zip(beliefs) {
-                let share = match (self.weights[sender], self.weights[id]) {
-                    (0.0, _) => equal,
-                    (own, 0.0) => equal * own / crate::knob("TEMP", TEMPERATURE),
-                    (own, theirs) => own / theirs,
+                let (own, theirs) = (self.weights[sender], self.weights[id]);
+                let ratio = if theirs > 0.0 {
+                    own / theirs
+                } else {
+                    equal * own / crate::knob("TEMP", TEMPERATURE)
                 };
-                let floor = least(&belief);
-                for (cost, belief) in
-                    costs[places.of(Source::Message(sender))].iter_mut().zip(belief)
-                {
-                    *cost = if belief == Cost::INFINITY {
-                        belief
-                    } else {
-                        share * (belief - floor) - *cost
-                    };
+                let ratio = if own > 0.0 { ratio } else { equal };
+                let (floor, tail) = (least(&belief), crate::knob("CLIP", TAIL_FROM) * own);
+                let message = &mut costs[places.of(Source::Message(sender))];
+                for (cost, belief) in message.iter_mut().zip(belief) {
+                    let returned =
+                        lesser(ratio * (belief - floor), tail + equal * (belief - floor));
+                    *cost = if belief == Cost::INFINITY { belief } else { returned - *cost };
                 }
             }
             if self.meter.stopped() {

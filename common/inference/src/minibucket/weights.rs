@@ -2,7 +2,7 @@
 
 /// The relative change of a weight by which its gradient is measured.
 pub const PROBE: f64 = 1e-3;
-const STEP: f64 = 1.0;
+const STEP: f64 = 3.0;
 /// Costs are divided by the weight, so a smaller one would only magnify rounding.
 const LEAST_WEIGHT: f64 = 1e-3;
 

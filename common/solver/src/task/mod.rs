@@ -1,5 +1,6 @@
 //! Running one lease on one thread.
 
+mod ascent;
 mod branch;
 mod improve;
 mod list;

@@ -2,47 +2,28 @@
 
 use std::sync::Arc;
 
-use aogrid_inference::Network;
-use aogrid_inference::dual::Dual;
+use aogrid_inference::minibucket::relax;
 use aogrid_inference::ordering::{self, Graph, PseudoTree};
 use aogrid_inference::reduce::{Rules, Trail, delete_dead_ends, simplify};
+use aogrid_inference::{Network, argmin};
 use aogrid_model::{Cost, State};
 use aogrid_search::Ordered;
-use aogrid_search::local::Annealer;
 
 use super::Context;
+use super::ascent::{Costs, DELETIONS_TO_APPLY};
 use crate::epoch::Lineage;
 use crate::{Epoch, News, Outcome, Work};
 
 /// The loop goes round again while a turn removes this share of the states.
 const WORTHWHILE_SHRINKING: f64 = 0.03;
-/// Dual ascent pauses once it has deleted this share of the states, to go on with fewer.
-const DELETIONS_TO_APPLY: f64 = 0.3;
-
-/// While the bound climbs, dual ascent may overrun its allowance up to this many passes.
-const MOST_UNPAID_PASSES: u64 = 256;
-/// Dual ascent's part of the allowance.
-const ASCENT_SHARE: f64 = 0.3;
-/// The bound is climbing if the latest half of the passes gained this share of the whole gain,
-const CLIMBING_GAIN: f64 = 0.1;
-/// and this share of the gap.
-const CLIMBING_GAP: f64 = 1e-3;
-/// It must also be within this many such gains of the best bound of any engine.
-const CATCHING_UP: f64 = 4.0;
-/// It has stalled if they gained less than this share of the gap.
-const STALLED_GAP: f64 = 1e-4;
+/// The part of the allowance for relaxing the sums.
+const RELAXING_SHARE: f64 = 0.3;
 
 /// A network on its way to becoming an epoch.
 struct Draft {
     network: Network,
     lineage: Lineage,
     trail: Trail,
-}
-
-impl Draft {
-    fn lift(&self, assignment: Vec<State>) -> Vec<State> {
-        self.lineage.lift(self.trail.lift(assignment))
-    }
 }
 
 impl Context<'_> {
@@ -80,13 +61,14 @@ impl Context<'_> {
             self.simplify(&mut draft, reduce);
         }
         if reduce {
-            self.reduce(&mut draft);
+            self.reduce(&mut draft, base.is_some());
         }
-        let is_bound = reduce && !draft.network.has_sums() || draft.network.variables() == 0;
-        let is_refuted = is_bound && draft.network.constant >= self.cutoff;
+        let is_refuted = draft.network.constant == Cost::INFINITY
+            || draft.network.variables() == 0 && draft.network.constant >= self.cutoff;
         if is_refuted || draft.network.variables() == 0 && !self.is_for_listing() {
             if !is_refuted {
-                self.offer(draft.lift(Vec::new()), draft.network.constant);
+                let states = draft.lineage.lift(draft.trail.lift(Vec::new()));
+                self.offer(states, draft.network.constant);
             }
             self.send(News::Bound(Cost::INFINITY));
             return None;
@@ -121,7 +103,7 @@ impl Context<'_> {
         }))
     }
 
-    fn is_for_listing(&self) -> bool {
+    pub(super) fn is_for_listing(&self) -> bool {
         matches!(self.task.lease.work, Work::Plan { listing: true, .. })
     }
 
@@ -136,91 +118,63 @@ impl Context<'_> {
     }
 
     /// Shifts costs, deletes states and simplifies, for as long as the network keeps shrinking.
-    /// If nothing below the cutoff is left, the constant ends at the cutoff or above.
-    fn reduce(&mut self, draft: &mut Draft) {
+    /// If nothing below the cutoff is left, the constant ends at infinity.
+    fn reduce(&mut self, draft: &mut Draft, is_ordered: bool) {
         while draft.network.variables() > 0 && !self.meter.stopped() {
-            let states = draft.network.states();
-            let has_sums = draft.network.has_sums();
-            let mut deleted = if has_sums { self.guess(draft) } else { self.ascend(draft) };
-            if !has_sums {
-                if draft.network.constant >= self.cutoff {
-                    return;
+            let Draft { network, lineage, trail } = draft;
+            let (states, has_sums) = (network.states(), network.has_sums());
+            let lift = |states| lineage.lift(trail.lift(states));
+            let costs = if has_sums { Costs::Higher } else { Costs::Exact };
+            let mut deleted = self.ascend(network, costs, lift);
+            let mut bound = network.constant;
+            if has_sums && bound.is_finite() {
+                bound = Cost::NEG_INFINITY;
+                if is_ordered && self.cutoff.is_finite() {
+                    bound = self.delete_by_relaxing(network, &mut deleted, lift);
                 }
-                self.send(News::Bound(draft.network.constant));
             }
+            if bound >= self.cutoff {
+                return network.constant = Cost::INFINITY;
+            }
+            self.send(News::Bound(bound));
             if (deleted as f64) < DELETIONS_TO_APPLY * states as f64 && !self.is_for_listing() {
-                deleted += delete_dead_ends(&mut draft.network, &mut self.meter);
+                deleted += delete_dead_ends(network, &mut self.meter);
             }
             if deleted == 0 {
                 return;
             }
             self.simplify(draft, true);
-            // Without sums, the constant must be left a bound.
-            if draft.network.states() as f64 > (1.0 - WORTHWHILE_SHRINKING) * states as f64
-                && has_sums == draft.network.has_sums()
-            {
+            let shrinking = 1.0 - draft.network.states() as f64 / states as f64;
+            if shrinking < WORTHWHILE_SHRINKING && has_sums == draft.network.has_sums() {
                 return;
             }
         }
     }
 
-    fn guess(&mut self, draft: &Draft) -> usize {
-        if self.cutoff == Cost::INFINITY && !self.is_for_listing() {
-            let mut dual = Dual::new(&draft.network, &mut self.meter);
-            (0..4).for_each(|_| dual.ascend(Cost::INFINITY, &mut self.meter));
-            let rounded = dual.round(&mut self.meter);
-            let polished = Annealer::new(&draft.network, &rounded, &mut self.meter)
-                .descend(&mut self.meter)
-                .to_vec();
-            if draft.network.cost(&polished).is_finite() {
-                self.offer_guess(draft.lift(polished));
-            }
+    /// Replaces the sums by the small tables of weighted mini-buckets, and deletes the states that
+    /// dual ascent then rules out. Returns its bound.
+    fn delete_by_relaxing(
+        &mut self,
+        network: &mut Network,
+        deleted: &mut usize,
+        lift: impl Fn(Vec<State>) -> Vec<State>,
+    ) -> Cost {
+        let ticks = self.task.lease.allowance as f64 * RELAXING_SHARE;
+        let Some(mut relaxed) = relax(network, ticks, self.cutoff, &mut self.meter) else {
+            return Cost::NEG_INFINITY;
+        };
+        let kept: Vec<_> = (0..network.variables()).filter(|&var| !network.summed[var]).collect();
+        let widen = |states: Vec<State>| {
+            let mut all: Vec<_> =
+                network.unary.iter().map(|costs| argmin(costs) as State).collect();
+            kept.iter().zip(states).for_each(|(&var, state)| all[var] = state);
+            lift(all)
+        };
+        *deleted += self.ascend(&mut relaxed, Costs::Lower, widen);
+        for (&var, costs) in kept.iter().zip(&relaxed.unary) {
+            let own = network.unary[var].iter_mut().zip(costs);
+            own.filter(|(_, cost)| cost.is_infinite()).for_each(|(own, cost)| *own = *cost);
         }
-        0
-    }
-
-    /// Dual ascent, rounded to an assignment now and then. Returns how many states it deleted.
-    fn ascend(&mut self, draft: &mut Draft) -> usize {
-        let network = &draft.network;
-        let enough_deleted = (DELETIONS_TO_APPLY * network.states() as f64) as usize;
-        let until = self.meter.spent() + (self.task.lease.allowance as f64 * ASCENT_SHARE) as u64;
-        let mut dual = Dual::new(network, &mut self.meter);
-        let (first, mut checked, mut best) = (dual.bound(), dual.bound(), dual.bound());
-        for pass in 1u64.. {
-            dual.ascend(self.cutoff, &mut self.meter);
-            best = best.max(dual.bound());
-            let mut last = dual.deleted() > enough_deleted || self.meter.stopped();
-            if dual.bound() >= self.cutoff {
-                break;
-            } else if !last && !pass.is_power_of_two() {
-                continue;
-            }
-            // What the latest half of the passes gained tells what as many again might.
-            let gain = best - std::mem::replace(&mut checked, best);
-            let gap = (self.cutoff - best).min(100.0 + best.abs());
-            let climbing = gain > CLIMBING_GAIN * (best - first).min(gap)
-                && gain > CLIMBING_GAP * gap
-                && best + CATCHING_UP * gain > self.task.lease.lower;
-            let overdue = self.meter.spent() > until && (!climbing || pass >= MOST_UNPAID_PASSES);
-            last |= overdue || gain < STALLED_GAP * gap;
-            if (last || pass.ilog2() % 2 == 0) && !self.is_for_listing() {
-                let rounded = dual.round(&mut self.meter);
-                let polished = Annealer::new(network, &rounded, &mut self.meter)
-                    .descend(&mut self.meter)
-                    .to_vec();
-                let cost = network.cost(&polished);
-                if cost < self.cutoff {
-                    self.offer(draft.lift(polished), cost);
-                }
-            }
-            if last {
-                dual.settle(self.cutoff, &mut self.meter);
-                break;
-            }
-        }
-        let deleted = dual.deleted();
-        dual.into_shifts().apply(&mut draft.network);
-        self.meter.spend(draft.network.pass_ticks());
-        deleted
+        relaxed.constant
     }
 }
