@@ -5,15 +5,19 @@ use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
 use aogrid_master::local;
-use aogrid_model::{Answer, Cost, Model, Progress, State, Status, cost_to_log10, generate};
-use aogrid_solver::{Algorithm, FrontierPolicy, Job, Options};
+use aogrid_model::{Answer, Cost, Model, Progress, State, Status, Task, cost_to_log10, generate};
+use aogrid_solver::{Algorithm, FrontierPolicy, HeuristicKind, Job, Options};
 use aogrid_worker::Resources;
 use fastrand::Rng;
 
 const ROUNDING: f64 = 1e-9;
 
 pub fn solve(job: Job, threads: usize) -> (Answer, Vec<Progress>) {
-    let (resources, mut trace) = (Resources { threads, memory: 1 << 30 }, Vec::new());
+    solve_within(job, threads, 1 << 30)
+}
+
+pub fn solve_within(job: Job, threads: usize, memory: u64) -> (Answer, Vec<Progress>) {
+    let (resources, mut trace) = (Resources { threads, memory }, Vec::new());
     let observe = |progress: &Progress| trace.push(*progress);
     let answer =
         local::solve(Arc::new(job), resources, Instant::now(), &AtomicBool::new(false), observe);
@@ -90,4 +94,41 @@ pub fn check(job: &Job, optimum: Cost, answer: &Answer, trace: &[Progress], case
         upper >= truth - ROUNDING && upper - lower <= 1e-6,
         "{case}: {lower} to {upper}, not {truth}"
     );
+}
+
+pub fn random_options(job: &Job, algorithm: Algorithm, rng: &mut Rng) -> Options {
+    let mut ordering: Vec<_> = (0..job.model.domains.len()).collect();
+    rng.shuffle(&mut ordering);
+    let mut start: Vec<_> =
+        job.model.domains.iter().map(|&domain| rng.usize(..domain) as State).collect();
+    job.evidence.iter().for_each(|&(var, state)| start[var] = state);
+    let dovetail = if algorithm.searches_nodes() && rng.u8(..5) == 0 { rng.usize(1..7) } else { 0 };
+    let is_cutset = algorithm == Algorithm::Cutset;
+    Options {
+        task: job.options.task,
+        algorithm,
+        heuristic: (rng.u8(..3) == 0).then(|| HeuristicKind::NAMED[rng.usize(..2)].1),
+        dovetail,
+        keep_ordering: rng.bool(),
+        or_search: rng.u8(..5) == 0,
+        cutset_width: (is_cutset && rng.bool()).then(|| rng.usize(1..5)),
+        interleave: is_cutset && rng.bool(),
+        dynamic_heuristic: algorithm.searches_nodes() && dovetail == 0 && rng.u8(..4) == 0,
+        reduce: rng.u8(..4) == 0,
+        i_bound: (rng.u8(..4) > 0 && !algorithm.eliminates()).then(|| rng.usize(1..6)),
+        cache_bytes: random_cache(rng),
+        ordering: (rng.u8(..4) == 0).then_some(ordering),
+        frontier: if dovetail == 0 && algorithm.searches_nodes() {
+            random_frontier(rng)
+        } else {
+            FrontierPolicy::OnDemand
+        },
+        warm_start: (rng.u8(..4) == 0).then_some(start),
+        seed: rng.u64(..),
+        ..Options::default()
+    }
+}
+
+pub fn algorithms(task: Task) -> impl Iterator<Item = Algorithm> {
+    Algorithm::NAMED.into_iter().map(|named| named.1).filter(move |algorithm| algorithm.fits(task))
 }

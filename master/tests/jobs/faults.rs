@@ -6,6 +6,7 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::Duration;
 
 use crate::common::{check, medium_model, optimum_by_elimination, random_cache, random_frontier};
+use crate::marginal_map;
 use aogrid_master::{Command, Event, JobState, Scheduler, WorkerId, WorkerInfo};
 use aogrid_model::{Answer, Progress, StopReason, generate};
 use aogrid_solver::{
@@ -88,6 +89,18 @@ impl Cluster {
         }
     }
 
+    /// Now and then a worker is replaced, or a report comes twice.
+    fn run_with_faults(&mut self, rng: &mut Rng) {
+        self.run(|cluster, worker, report| match rng.u8(..30) {
+            0 if cluster.pools.remove(&worker).is_some() => {
+                cluster.handle(Event::WorkerLost(worker));
+                cluster.join(rng.usize(1..=2), 1 << 28);
+            }
+            1..=3 => cluster.handle(Event::Reported { worker, report: report.clone() }),
+            _ => {}
+        });
+    }
+
     fn answer(&self, id: JobId) -> Answer {
         self.scheduler.answer(NOW, id).unwrap()
     }
@@ -114,14 +127,7 @@ fn lost_workers_late_joiners_and_repeated_reports_do_not_change_the_answer() {
         jobs[0].options.cache_bytes = random_cache(&mut rng);
         jobs[1].options.algorithm = Algorithm::Auto;
         (1..).zip(&jobs).for_each(|(id, job)| cluster.submit(id, job));
-        cluster.run(|cluster, worker, report| match rng.u8(..30) {
-            0 if cluster.pools.remove(&worker).is_some() => {
-                cluster.handle(Event::WorkerLost(worker));
-                cluster.join(rng.usize(1..=2), 1 << 28);
-            }
-            1..=3 => cluster.handle(Event::Reported { worker, report: report.clone() }),
-            _ => {}
-        });
+        cluster.run_with_faults(&mut rng);
         for (id, job) in (1..).zip(&jobs) {
             let (answer, trace) = (cluster.answer(id), &cluster.traces[&id]);
             check(
@@ -137,6 +143,21 @@ fn lost_workers_late_joiners_and_repeated_reports_do_not_change_the_answer() {
         cancellations += cluster.cancellations;
     }
     assert!(reassigned > 0 && tightenings > 0 && cancellations > 0);
+}
+
+#[test]
+fn faults_do_not_change_a_marginal_map_answer() {
+    for seed in 0..16 {
+        let ((mut job, truth), mut rng) = (marginal_map::medium_job(seed), Rng::with_seed(seed));
+        let algorithm = [Algorithm::Auto, Algorithm::Aobb][rng.usize(..2)];
+        let (frontier, best) = (random_frontier(&mut rng), rng.usize(..4));
+        job.options = Options { algorithm, frontier, best, i_bound: Some(4), ..job.options };
+        let mut cluster = Cluster::of(3);
+        cluster.submit(1, &job);
+        cluster.run_with_faults(&mut rng);
+        let (answer, trace) = (cluster.answer(1), &cluster.traces[&1]);
+        marginal_map::check(&job, &truth, &answer, trace, &format!("seed {seed}"));
+    }
 }
 
 #[test]

@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
-use crate::common::{medium_model, random_cache, random_frontier, solve, states};
+use crate::common::{algorithms, medium_model, random_cache, random_frontier, solve, states};
 use aogrid_model::testing::random_problem;
-use aogrid_model::{Answer, Cost, State, Status, cost_to_log10};
+use aogrid_model::{Answer, Cost, State, Status, Task, cost_to_log10};
 use aogrid_solver::{Algorithm, Job, Options};
 use fastrand::Rng;
 
@@ -82,8 +82,7 @@ fn every_algorithm_lists_what_brute_force_lists() {
         let (model, evidence) = random_problem(seed);
         let (mut job, mut rng) = (Job { model, evidence, ..Job::default() }, Rng::with_seed(seed));
         let truth: Vec<_> = all_costs(&job).into_iter().map(cost_to_log10).collect();
-        for (_, algorithm) in Algorithm::NAMED.into_iter().filter(|named| named.1 != Algorithm::Lds)
-        {
+        for algorithm in algorithms(Task::Map).filter(|&named| named != Algorithm::Lds) {
             job.options = random_options(algorithm, &mut rng);
             let (answer, _) = solve(job.clone(), rng.usize(1..=3));
             check(&job, &answer, &truth, &format!("seed {seed}, {:?}", job.options));

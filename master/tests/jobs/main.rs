@@ -4,3 +4,4 @@ mod agreement;
 mod common;
 mod faults;
 mod m_best;
+mod marginal_map;

@@ -3,6 +3,7 @@
 
 use super::eliminate::determines;
 use super::graph::FactorGraph;
+use super::trail::Step;
 use crate::Ticks;
 
 impl FactorGraph<'_> {
@@ -21,6 +22,8 @@ impl FactorGraph<'_> {
             let possible = self.combine(&[table.view()], kept.collect());
             if determines(&possible, possible.stride(var, &self.domains), self.domains[var]) {
                 self.summed[var] = false;
+                let (axes, domain) = (possible.axes(&self.domains).collect(), self.domains[var]);
+                self.trail.steps.push(Step::Promote { var, domain, axes, costs: possible.costs });
                 for id in self.tables_of(var) {
                     self.changed_roles.push(id);
                     self.tables[id].scope.iter().for_each(|&v| self.changed_neighbours.push(v));

@@ -20,6 +20,9 @@ pub(super) enum Step {
         summed: bool,
         replaced_by: Option<VarId>,
     },
+    /// A summed variable became a maximised one. Given the others of `axes`, which are variables
+    /// with their strides, one of its states has a finite cost.
+    Promote { var: VarId, domain: usize, axes: Vec<(VarId, usize)>, costs: Vec<Cost> },
     /// Only these variables were kept, in this order. `domains` is as it was before.
     Renumber { kept: Vec<VarId>, domains: Vec<usize> },
 }
@@ -67,6 +70,7 @@ impl Trail {
                     assignment[*var] =
                         if *summed { argmin(&costs) } else { choose(&costs) } as State;
                 }
+                Step::Promote { .. } => {}
                 Step::Renumber { kept, domains: before } => {
                     domains.clone_from(before);
                     let after = std::mem::replace(&mut assignment, vec![0; before.len()]);
@@ -100,6 +104,7 @@ impl Trail {
                     }
                     marginals[*var] = own;
                 }
+                Step::Promote { .. } => {}
                 Step::Renumber { kept, domains } => {
                     // A variable that was fixed has one state left.
                     let after = std::mem::replace(&mut marginals, vec![vec![1.0]; domains.len()]);
@@ -126,6 +131,7 @@ impl Trail {
                     places
                         .insert(*var, (replaced_by.map_or(-1, |other| places[&other].0), -earlier));
                 }
+                Step::Promote { .. } => {}
                 Step::Renumber { kept, .. } => {
                     places = places.into_iter().map(|(var, place)| (kept[var], place)).collect()
                 }
@@ -137,6 +143,7 @@ impl Trail {
     }
 
     /// An assignment of the network before, in the network after. Deleted states become `None`.
+    /// The states that it gives to summed variables do not matter to the others.
     pub fn project(&self, mut assignment: Vec<Option<State>>) -> Vec<Option<State>> {
         for step in &self.steps {
             match step {
@@ -145,6 +152,19 @@ impl Trail {
                     assignment[*var] = place.map(|place| place as State);
                 }
                 Step::Eliminate { .. } => {}
+                Step::Promote { var, domain, axes, costs } => {
+                    let is_possible = |&state: &State| {
+                        assignment[*var] = Some(state);
+                        let term = |&(var, stride): &(VarId, usize)| {
+                            Some(assignment[var]? as usize * stride)
+                        };
+                        axes.iter()
+                            .map(term)
+                            .sum::<Option<usize>>()
+                            .is_some_and(|at| costs[at].is_finite())
+                    };
+                    assignment[*var] = (0..*domain as State).find(is_possible);
+                }
                 Step::Renumber { kept, .. } => {
                     assignment = kept.iter().map(|&var| assignment[var]).collect();
                 }
