@@ -2,7 +2,7 @@
 
 pub mod afresh;
 pub mod aobb;
-pub mod aobf;
+pub mod best_first;
 mod cache;
 pub mod cutset;
 pub mod dynamic;

@@ -10,7 +10,7 @@ use aogrid_inference::{Meter, Network};
 use aogrid_model::testing::{brute_force, random_problem};
 use aogrid_model::{Cost, State};
 use aogrid_search::aobb::Aobb;
-use aogrid_search::aobf::Aobf;
+use aogrid_search::best_first::{Aaobf, Aobf, BestFirst, Laobf, Lndfs};
 use aogrid_search::cutset::{self, Cutset};
 use aogrid_search::dynamic::{Conditioned, DynamicSearch};
 use aogrid_search::lds::Lds;
@@ -46,12 +46,15 @@ fn any_search<'a>(
 ) -> Box<dyn NodeSearch + 'a> {
     let overestimation = [None, Some(0.01), Some(3.0)][rng.usize(..3)];
     let memory = [0, 2000, 1 << 16][rng.usize(..3)];
-    match rng.u8(..7) {
+    match rng.u8(..10) {
         0 | 1 => Box::new(Aobb::new(subproblem, rng.bool())),
-        2 => Box::new(Aobf::new(subproblem, memory)),
+        2 => Box::new(BestFirst::new(subproblem, Aobf, memory)),
         3 => Box::new(Rbfaoo::new(subproblem, overestimation, None)),
         4 => Box::new(Rbfaoo::new(subproblem, overestimation, Some(threads))),
         5 => Box::new(WeightedRbfaoo::new(subproblem, overestimation, memory)),
+        6 => Box::new(BestFirst::new(subproblem, Laobf::new(Some(rng.u64(1..5))), memory)),
+        7 => Box::new(BestFirst::new(subproblem, Aaobf::default(), memory)),
+        8 => Box::new(BestFirst::new(subproblem, Lndfs, memory)),
         _ => Box::new(Cutset::new(
             subproblem,
             cutset::Settings { width: rng.usize(..4), interleave: rng.bool(), memory },

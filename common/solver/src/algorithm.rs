@@ -1,7 +1,7 @@
 //! The algorithms that users can name, and the search that each runs on a node.
 
 use aogrid_search::aobb::Aobb;
-use aogrid_search::aobf::Aobf;
+use aogrid_search::best_first::{Aobf, BestFirst};
 use aogrid_search::cutset::{self, Cutset};
 use aogrid_search::rbfaoo::{Rbfaoo, WeightedRbfaoo};
 use aogrid_search::{NodeId, NodeSearch, Subproblem};
@@ -101,7 +101,7 @@ impl Algorithm {
         let (overestimation, memory) = (options.overestimation, heuristic.own_bytes);
         match self {
             Self::Aobb => Box::new(Aobb::new(subproblem, false)),
-            Self::Aobf => Box::new(Aobf::new(subproblem, memory)),
+            Self::Aobf => Box::new(BestFirst::new(subproblem, Aobf, memory)),
             Self::Rbfaoo => Box::new(Rbfaoo::new(subproblem, overestimation, None)),
             Self::Sprbfaoo => {
                 Box::new(Rbfaoo::new(subproblem, overestimation, Some(&site.kernel_threads)))
