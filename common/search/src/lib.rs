@@ -16,7 +16,6 @@ pub mod rbfaoo;
 mod space;
 mod subproblem;
 mod sums;
-pub mod valuation;
 
 pub use cache::{Cache, Lesson};
 pub use finding::{Finding, NodeId};

@@ -68,7 +68,7 @@ pub(crate) struct Node {
 
 pub struct Space {
     pub ordered: Arc<Ordered>,
-    buckets: MiniBuckets,
+    pub buckets: MiniBuckets,
     pub(crate) nodes: Vec<Node>,
     open_children: Vec<VarId>,
     /// For each group of lanes, its part of `row_vars` and `rows`.
@@ -441,8 +441,7 @@ impl Space {
     }
 
     fn view(&self, source: Source) -> View<'_> {
-        let scope = self.partition().scope(&self.ordered.network, source);
-        View { scope, costs: &self.buckets.costs()[self.buckets.place(source)] }
+        self.buckets.view(&self.ordered.network, source)
     }
 
     /// Gives every variable of a subtree the state that the heuristic prefers.

@@ -16,7 +16,7 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use crate::table::lesser;
 use crate::{Ticks, View};
 pub(crate) use layout::Layout;
-pub use sum::Sum;
+pub use sum::{NEGLIGIBLE, Sum, exp_of_minus};
 use sweep::{Scratch, sweep};
 
 /// Joint tables below this size are not worth waking threads for.

@@ -11,7 +11,7 @@ use super::Elimination;
 use crate::table::lesser;
 
 /// A term this much dearer than another is below its last digit.
-const NEGLIGIBLE: Cost = 42.0;
+pub const NEGLIGIBLE: Cost = 42.0;
 /// Adding it rounds to an integer, which lands in the low bits.
 const ROUNDER: f64 = (3u64 << 51) as f64;
 
@@ -49,7 +49,7 @@ impl Elimination for Sum {
 
 /// For `x` from 0 to [`NEGLIGIBLE`].
 #[inline(always)]
-fn exp_of_minus(x: f64) -> f64 {
+pub fn exp_of_minus(x: f64) -> f64 {
     let rounded = x * LOG2_E + ROUNDER;
     let r = (rounded - ROUNDER) * LN_2 - x;
     let (r2, r4) = (r * r, r * r * (r * r));

@@ -18,7 +18,7 @@ pub use relax::relax;
 
 use crate::buffer::Buffer;
 use crate::kernel::Kernel;
-use crate::{Meter, Network};
+use crate::{Meter, Network, View};
 use passes::Passes;
 
 /// While it closes much of the gap, cost shifting may run this many times the rounds asked for.
@@ -127,6 +127,14 @@ impl MiniBuckets {
     #[inline]
     pub fn costs(&self) -> &[Cost] {
         &self.costs
+    }
+
+    /// A table or a message. `network` is the one that they were made from.
+    pub fn view<'a>(&'a self, network: &'a Network, source: Source) -> View<'a> {
+        View {
+            scope: self.partition.scope(network, source),
+            costs: &self.costs[self.place(source)],
+        }
     }
 
     /// Where a table lies in [`Self::costs`].

@@ -35,7 +35,7 @@ pub fn relax(network: &Network, ticks: f64, cutoff: Cost, meter: &mut Meter) -> 
     let messages: Vec<_> = leaving
         .map(|(id, mini)| Table {
             scope: mini.scope[1..].to_vec(),
-            costs: buckets.costs()[buckets.place(Source::Message(id))].to_vec(),
+            costs: buckets.view(&network, Source::Message(id)).costs.to_vec(),
         })
         .collect();
     let own = network.tables.iter().filter(|table| table.scope[0] >= summed);

@@ -3,6 +3,7 @@
 use aogrid_inference::sums::{Limits, Narrowing, SumPlan};
 use aogrid_inference::{Network, argmin};
 use aogrid_model::{Cost, State};
+use aogrid_sampling::valuation::likeliest;
 use aogrid_search::local::{Annealer, Climber, Neighbourhoods, recombine};
 
 use super::Context;
@@ -87,13 +88,7 @@ impl Context<'_> {
         let summed: Vec<_> = (0..network.variables()).filter(|&var| network.summed[var]).collect();
         let part = network.conditioned(&summed, &network.tables, assignment);
         let start: Vec<_> = summed.iter().map(|&var| assignment[var]).collect();
-        let likely = aogrid_search::valuation::likeliest(
-            &part,
-            &start,
-            ticks,
-            &mut self.rng,
-            &mut self.meter,
-        );
+        let likely = likeliest(&part, &start, ticks, &mut self.rng, &mut self.meter);
         summed.into_iter().zip(likely.unwrap_or(start)).for_each(|(var, s)| assignment[var] = s);
     }
 

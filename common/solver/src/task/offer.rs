@@ -5,7 +5,7 @@ use std::sync::Arc;
 use aogrid_inference::Ticks;
 use aogrid_inference::kernel::Kernel;
 use aogrid_model::{Cost, State};
-use aogrid_search::valuation::{self, Valuation};
+use aogrid_sampling::valuation::{self, Valuation};
 
 use super::Context;
 use crate::{News, Outcome, Valued, cutoff_below};

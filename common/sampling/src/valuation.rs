@@ -13,9 +13,9 @@ use aogrid_inference::{Meter, Network, Ticks};
 use aogrid_model::{Cost, State};
 use fastrand::Rng;
 
-use crate::afresh::{self, Effort};
-use crate::local::Annealer;
-use crate::m_best::Ranked;
+use aogrid_search::afresh::{self, Effort};
+use aogrid_search::local::Annealer;
+use aogrid_search::m_best::Ranked;
 
 /// Whatever the allowance, a sum is done exactly if it takes no more than this many passes.
 const FREE_PASSES: Ticks = 40;

@@ -1,0 +1,41 @@
+//! What independent, unbiased estimates of a sum add up to.
+
+use aogrid_inference::kernel::{Elimination, Sum};
+use aogrid_inference::sums::Mixture;
+use aogrid_model::Cost;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Tally {
+    pub samples: u64,
+    /// The sum of their weights, and the marginals that these weigh.
+    pub total: Mixture,
+    /// The sum of the squares of their weights.
+    pub squares: Cost,
+}
+
+impl Tally {
+    pub const EMPTY: Self = Self { samples: 0, total: Mixture::EMPTY, squares: Cost::INFINITY };
+
+    /// Counts one estimate, which may be zero.
+    pub fn add(&mut self, sample: Mixture) {
+        self.merge(Self { samples: 1, squares: 2.0 * sample.cost, total: sample });
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        self.samples += other.samples;
+        self.squares = Sum::PLAIN.merge(self.squares, other.squares);
+        self.total.add(other.total);
+    }
+
+    /// The estimate of the sum. It is infinite until a sample has had weight.
+    pub fn mean(&self) -> Cost {
+        self.total.cost + (self.samples.max(1) as f64).ln()
+    }
+
+    /// The variance of one sample over the square of the mean, as far as the samples show it.
+    /// They must have some weight.
+    pub fn relative_variance(&self) -> f64 {
+        (self.samples as f64 * (2.0 * self.total.cost - self.squares).exp() - 1.0).max(0.0)
+    }
+}
