@@ -103,6 +103,8 @@ impl JobArgs {
             dovetail: self.dovetail.unwrap_or(0),
             frontier: self.frontier.unwrap_or_default(),
             warm_start: warm_start.transpose()?,
+            confidence: None,
+            tolerance: None,
             time_limit: self.time_limit,
             seed: self.seed,
         };

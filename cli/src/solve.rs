@@ -100,13 +100,8 @@ fn no_answer(task: Task, reason: StopReason, started: Instant) -> Answer {
         task,
         status: Status::Stopped,
         stop_reason: Some(reason),
-        log10: None,
-        lower_log10: None,
-        upper_log10: None,
-        assignment: None,
-        solutions: None,
-        ordering: None,
         seconds: started.elapsed().as_secs_f64(),
         stats: Stats { peak_memory_bytes: aogrid_worker::peak_memory_bytes(), ..Stats::default() },
+        ..Answer::default()
     }
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use aogrid_model::{Answer, Progress, Status, StopReason};
-use aogrid_solver::{Instruction, Job, JobId, LeaseId, News, Outcome, Report};
+use aogrid_solver::{Instruction, Job, JobId, LeaseId, News, Report};
 
 use crate::run::{Ending, Offer, Record, Run};
 
@@ -128,7 +128,7 @@ impl Scheduler {
         let Some(&job) = worker.leases.get(&report.lease) else { return };
         if let News::Finished(outcome) = &report.news {
             worker.leases.remove(&report.lease);
-            worker.subproblems += u64::from(matches!(outcome, Outcome::Closed(_)));
+            worker.subproblems += u64::from(outcome.closes_subproblem());
         }
         if let Some(run) = self.running.get_mut(&job) {
             run.receive(id, &worker.info.name, report, now, out);
@@ -141,6 +141,7 @@ impl Scheduler {
     /// does not wait for the long leases of a hard one.
     fn fill_cores(&mut self, now: Duration, out: &mut Vec<Command>) {
         let cores = self.workers.values().map(|worker| worker.info.threads).sum();
+        let workers = self.workers.len();
         let mut unwanted = BTreeSet::new();
         loop {
             let has_room = |(id, worker): &(&WorkerId, &mut Worker)| {
@@ -153,7 +154,7 @@ impl Scheduler {
             else {
                 return;
             };
-            let offer = Offer { worker: id, lease: self.last_lease + 1, cores, now };
+            let offer = Offer { worker: id, lease: self.last_lease + 1, cores, workers, now };
             let may_take = |(job, run): &(&JobId, &mut Run)| {
                 !is_full(worker)
                     || run.is_young()

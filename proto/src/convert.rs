@@ -1,18 +1,41 @@
 //! Conversions between messages and domain types.
 
-use aogrid_model::{Progress, Status};
+use aogrid_model::{Confidence, Progress, Status};
 
 use crate::v1;
 
 impl From<Progress> for v1::Progress {
-    fn from(Progress { seconds, lower_log10, upper_log10, nodes }: Progress) -> Self {
-        Self { seconds, lower_log10, upper_log10, nodes }
+    fn from(Progress { seconds, lower_log10, upper_log10, confidence, nodes }: Progress) -> Self {
+        Self { seconds, lower_log10, upper_log10, confidence: confidence.map(Into::into), nodes }
     }
 }
 
 impl From<v1::Progress> for Progress {
-    fn from(v1::Progress { seconds, lower_log10, upper_log10, nodes }: v1::Progress) -> Self {
-        Self { seconds, lower_log10, upper_log10, nodes }
+    fn from(
+        v1::Progress { seconds, lower_log10, upper_log10, confidence, nodes }: v1::Progress,
+    ) -> Self {
+        Self { seconds, lower_log10, upper_log10, confidence: confidence.map(Into::into), nodes }
+    }
+}
+
+impl From<Confidence> for v1::Confidence {
+    fn from(confidence: Confidence) -> Self {
+        let Confidence { level, lower_log10, upper_log10, estimate_log10, standard_error_log10 } =
+            confidence;
+        Self { level, lower_log10, upper_log10, estimate_log10, standard_error_log10 }
+    }
+}
+
+impl From<v1::Confidence> for Confidence {
+    fn from(confidence: v1::Confidence) -> Self {
+        let v1::Confidence {
+            level,
+            lower_log10,
+            upper_log10,
+            estimate_log10,
+            standard_error_log10,
+        } = confidence;
+        Self { level, lower_log10, upper_log10, estimate_log10, standard_error_log10 }
     }
 }
 

@@ -53,7 +53,7 @@ impl Drop for ProgressLine {
 
 /// Short enough for 80 columns: a line that wraps cannot be redrawn.
 fn describe(progress: &Progress) -> String {
-    let Progress { seconds, lower_log10, upper_log10, nodes } = *progress;
+    let Progress { seconds, lower_log10, upper_log10, nodes, .. } = *progress;
     let gap = upper_log10.zip(lower_log10).map(|(upper, lower)| upper - lower);
     let [lower, upper, gap] = [lower_log10, upper_log10, gap].map(|value| bound(value, 4));
     let rate = abbreviated(nodes as f64 / seconds);

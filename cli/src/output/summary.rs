@@ -42,6 +42,12 @@ fn status(answer: &Answer) -> &'static str {
             "stopped: exact elimination needs a larger --i-bound"
         }
         (Status::Stopped, Some(StopReason::Cancelled)) => "stopped on request",
+        (Status::Stopped, Some(StopReason::Tolerance)) => {
+            "stopped: the interval is as narrow as asked"
+        }
+        (Status::Stopped, Some(StopReason::Converged)) => {
+            "stopped: belief propagation has converged"
+        }
         (Status::Stopped, None) => "still running: the best so far",
     }
 }

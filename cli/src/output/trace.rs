@@ -37,7 +37,13 @@ impl Trace {
     /// Makes sure that the file exists, and that its last line has the answer's bounds.
     pub fn finish(mut self, answer: &Answer) -> Result<(), Failure> {
         let Answer { seconds, lower_log10, upper_log10, .. } = *answer;
-        self.record(&Progress { seconds, lower_log10, upper_log10, nodes: answer.stats.nodes });
+        self.record(&Progress {
+            seconds,
+            lower_log10,
+            upper_log10,
+            confidence: answer.confidence,
+            nodes: answer.stats.nodes,
+        });
         let file = self.file.unwrap_or_else(|| File::create(&self.path));
         file.map(drop).map_err(|cause| Failure::Other(cannot_write(&self.path, &cause)))
     }

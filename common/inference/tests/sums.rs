@@ -88,7 +88,7 @@ fn a_plan_gives_each_conditioned_sum_in_any_memory() {
         let (rng, meter) = (&mut Rng::with_seed(seed), &mut Meter::of(0));
         let network = random_network(seed, rng);
         let bytes = [0, 64, 400, u64::MAX][rng.usize(..4)];
-        let limits = Limits { ticks: f64::MAX, bytes, marginals: false };
+        let limits = Limits { bytes, width: rng.usize(..8), ..Limits::NONE };
         let plan = SumPlan::new(&network, limits, rng, meter).unwrap();
         assert!(plan.bytes() <= bytes);
         let mut evaluator = plan.evaluator().unwrap();
@@ -123,7 +123,7 @@ fn marginals_are_exact_in_any_memory_and_through_reductions() {
         let mut trail = Trail::default();
         let reduced = simplify(network, Rules::Distribution, &mut trail, meter);
         let bytes = [0, 64, 400, u64::MAX][rng.usize(..4)];
-        let limits = Limits { ticks: f64::MAX, bytes, marginals: true };
+        let limits = Limits { bytes, marginals: true, ..Limits::NONE };
         let plan = SumPlan::new(&reduced, limits, rng, meter).unwrap();
         let (mut evaluator, mut found) = (plan.evaluator().unwrap(), reduced.unary.clone());
         for part in plan.parts() {

@@ -13,14 +13,26 @@ pub enum Task {
     Map,
     /// The most probable assignment of the query variables, with the others summed out.
     Mmap,
+    /// The sum over all variables: the probability of the evidence, or the partition function.
+    Pr,
+    /// That sum, and each variable's distribution.
+    Mar,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+impl Task {
+    /// Whether it maximises nothing.
+    pub fn is_sum(self) -> bool {
+        matches!(self, Self::Pr | Self::Mar)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Status {
-    /// Proved optimal: the bounds are within 1e-6 in log10.
+    /// Proved optimal, with bounds within 1e-6 in log10; or summed exactly.
     Solved,
     /// The best so far.
+    #[default]
     Stopped,
     /// Proved that every assignment has probability zero.
     Infeasible,
@@ -34,20 +46,32 @@ pub enum StopReason {
     MemoryLimit,
     /// Exact elimination needs larger tables than the i-bound allows.
     IBound,
+    /// The confidence interval is as narrow as was asked.
+    Tolerance,
+    /// Belief propagation has nothing more to give.
+    Converged,
     Cancelled,
 }
 
 /// The result of a run, or the best so far of one that is still going.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Answer {
     pub task: Task,
     pub status: Status,
     /// Set when a run has ended as [`Status::Stopped`].
     pub stop_reason: Option<StopReason>,
     /// The assignment's own value in the original model, unless its sum is too wide to know.
+    /// For a sum, its value if the status is [`Status::Solved`], and an estimate otherwise.
     pub log10: Option<f64>,
+    /// These two hold with certainty.
     pub lower_log10: Option<f64>,
     pub upper_log10: Option<f64>,
+    /// What samples say of a sum that is not known exactly.
+    pub confidence: Option<Confidence>,
+    /// The algorithm that gave a sum or its estimate.
+    pub method: Option<String>,
+    /// For each variable, the probability of each state.
+    pub marginals: Option<Vec<Vec<f64>>>,
     /// One state per variable, observed ones included, or `None` where it is summed out.
     /// Its probability is never zero.
     pub assignment: Option<Vec<Option<State>>>,
@@ -57,6 +81,17 @@ pub struct Answer {
     pub ordering: Option<Vec<VarId>>,
     pub seconds: f64,
     pub stats: Stats,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Confidence {
+    /// The least probability with which the interval holds the true value.
+    pub level: f64,
+    pub lower_log10: Option<f64>,
+    pub upper_log10: Option<f64>,
+    pub estimate_log10: f64,
+    /// From the spread of the samples. Unlike the interval, it allows for no rare heavy sample.
+    pub standard_error_log10: f64,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -78,6 +113,8 @@ pub struct Stats {
     pub table_entries: u64,
     /// Table entries per second of the time spent building heuristics.
     pub table_entries_per_second: f64,
+    /// The samples that the estimate rests on.
+    pub samples: u64,
     /// Subproblems that workers solved or refuted.
     pub subproblems: u64,
     /// Subproblems and other leased work given to another worker because theirs was lost.
@@ -126,5 +163,6 @@ pub struct Progress {
     pub seconds: f64,
     pub lower_log10: Option<f64>,
     pub upper_log10: Option<f64>,
+    pub confidence: Option<Confidence>,
     pub nodes: u64,
 }

@@ -10,7 +10,7 @@ pub mod uai;
 mod validate;
 
 pub use answer::{
-    Answer, Progress, Solution, Stats, Status, StopReason, Task, Winner, WorkerStats,
+    Answer, Confidence, Progress, Solution, Stats, Status, StopReason, Task, Winner, WorkerStats,
 };
 pub use model::{Cost, Evidence, Factor, Model, State, VarId, cost_to_log10};
 pub use text::ReadError;

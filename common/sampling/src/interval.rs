@@ -55,7 +55,7 @@ impl Tally {
     pub fn interval(&self, bound: Cost, risk: f64) -> Interval {
         let (count, mean) = (self.samples as f64, self.mean());
         let spread = if mean.is_finite() { self.relative_variance() } else { 0.0 };
-        let is_rich = |mean, variance| winnings(count, mean, variance) >= 2.0 / risk;
+        let is_rich = |mean, variance| winnings(count, mean, variance) >= 3.0 / risk;
 
         // A sum that is too small is rejected by betting on large weights. The winnings rise and
         // then fall with the distance, and every sum beyond a rejected one is rejected too.
@@ -66,6 +66,8 @@ impl Tally {
         let steps = (0..80).map(|step| mean + 1e-6 * 1.25f64.powi(step));
         let rejected = steps.take_while(|_| mean.is_finite()).find(|&cost| is_too_small(cost));
         let most = rejected.map_or(Cost::INFINITY, |cost| edge(mean, cost, is_too_small));
+        // Few samples win no bet, but Markov's inequality holds for all the running means at once.
+        let most = most.min(mean + (3.0 / risk).ln());
 
         // One that is too large is rejected by betting on how far weights fall short of the bound.
         let share = (bound - mean).exp().min(1.0);

@@ -49,7 +49,7 @@ pub fn value(
         return Some(exactly(network.constant));
     }
     let narrowing = meter.within(ticks / 8, |meter| Narrowing::new(&network, rng, meter));
-    let limits = Limits { ticks: ticks as f64, bytes, marginals: false };
+    let limits = Limits { ticks: ticks as f64, bytes, ..Limits::NONE };
     let plan = meter
         .within(ticks / 8, |meter| SumPlan::along(&network, narrowing.clone(), limits, rng, meter));
     if let Some(plan) = plan {
@@ -100,7 +100,7 @@ fn overestimate(
 }
 
 /// Adds up states of a cutset, best first from `start`, by changing one variable at a time.
-fn underestimate(
+pub fn underestimate(
     mut network: Network,
     narrowing: Narrowing,
     start: Vec<State>,

@@ -45,8 +45,7 @@ fn beams_of_every_width_are_bounded_and_unbiased() {
         for width in [1, 2, 5] {
             let mut tally = Tally::EMPTY;
             for _ in 0..20 {
-                let (batch, _) =
-                    proposal.sample(width, 1 << 20, rng, &mut Meter::of(300_000)).unwrap();
+                let batch = proposal.sample(width, rng, &mut Meter::of(300_000)).unwrap();
                 assert!(batch.squares >= batch.total.cost + bound - 1e-9);
                 tally.merge(batch);
             }
@@ -64,7 +63,7 @@ fn beams_of_every_width_are_bounded_and_unbiased() {
 fn sampled_marginals_converge() {
     let rng = &mut Rng::with_seed(2);
     for_loose_models(30, |model, evidence, proposal, _| {
-        let (tally, _) = proposal.sample(4, 1 << 20, rng, &mut Meter::of(30_000_000)).unwrap();
+        let tally = proposal.sample(4, rng, &mut Meter::of(30_000_000)).unwrap();
         for (var, marginal) in tally.total.marginals.iter().enumerate() {
             let mut truth = vec![Cost::INFINITY; model.domains[var]];
             for (states, cost) in query_costs(model, evidence, &[var]) {
@@ -85,7 +84,7 @@ fn intervals_cover_at_their_level_however_often_they_are_looked_at_and_narrow() 
             let (mut tally, mut missed, mut width) = (Tally::EMPTY, false, Cost::INFINITY);
             for look in 0..10 {
                 let meter = &mut Meter::of(3_000 << look);
-                tally.merge(proposal.sample(1, 1 << 20, rng, meter).unwrap().0);
+                tally.merge(proposal.sample(1, rng, meter).unwrap());
                 let interval = tally.interval(bound, 0.2);
                 missed |= truth < interval.least || interval.most < truth;
                 width = interval.most - interval.least;

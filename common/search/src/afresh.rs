@@ -55,7 +55,7 @@ pub fn solve(
     let mut space = Space::new(ordered.clone(), buckets, meter);
     if space.is_relaxed() {
         let (ticks, bytes) = (effort.search as f64 / 4.0, effort.heuristic / 2);
-        let limits = Limits { ticks, bytes, marginals: false };
+        let limits = Limits { ticks, bytes, ..Limits::NONE };
         let Some(plan) = meter.within(0, |meter| SumPlan::new(network, limits, rng, meter)) else {
             return Some(Attempt {
                 finished: false,

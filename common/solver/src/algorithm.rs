@@ -26,11 +26,12 @@ pub enum Algorithm {
     Elimination,
     /// Elimination, and then best-first search for the m best.
     BeBf,
+    WmbSampling,
 }
 
 impl Algorithm {
     /// Every algorithm, under the name that users give it.
-    pub const NAMED: [(&str, Self); 11] = [
+    pub const NAMED: [(&str, Self); 12] = [
         ("auto", Self::Auto),
         ("aobb", Self::Aobb),
         ("braobb", Self::Braobb),
@@ -42,6 +43,7 @@ impl Algorithm {
         ("lds", Self::Lds),
         ("elimination", Self::Elimination),
         ("be-bf", Self::BeBf),
+        ("wmb-sampling", Self::WmbSampling),
     ];
 
     pub fn name(self) -> &'static str {
@@ -49,12 +51,21 @@ impl Algorithm {
     }
 
     pub fn fits(self, task: Task) -> bool {
-        self != Self::Cutset || task == Task::Map
+        match self {
+            Self::Auto | Self::Elimination => true,
+            Self::Cutset => task != Task::Mmap,
+            Self::WmbSampling => task.is_sum(),
+            _ => !task.is_sum(),
+        }
     }
 
     /// Whether it solves nodes of the AND/OR graph. The others need only the heuristic.
     pub fn searches_nodes(self) -> bool {
-        self != Self::Lds && !self.eliminates()
+        !matches!(self, Self::Lds | Self::WmbSampling) && !self.eliminates()
+    }
+
+    pub(crate) fn has_interval(self) -> bool {
+        matches!(self, Self::Auto | Self::WmbSampling)
     }
 
     /// Whether it needs an exact heuristic.
@@ -120,9 +131,7 @@ impl Algorithm {
                     cutset::Settings { width, interleave: options.interleave, memory },
                 ))
             }
-            Self::Auto | Self::Braobb | Self::Lds | Self::Elimination | Self::BeBf => {
-                Box::new(Aobb::new(subproblem, true))
-            }
+            _ => Box::new(Aobb::new(subproblem, true)),
         }
     }
 }

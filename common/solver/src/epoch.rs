@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use aogrid_inference::argmin;
 use aogrid_inference::reduce::Trail;
+use aogrid_inference::sums::Mixture;
 use aogrid_model::{Cost, State, VarId};
 use aogrid_search::Ordered;
 use serde::{Deserialize, Serialize};
@@ -28,6 +29,7 @@ pub struct Epoch {
     pub id: EpochId,
     pub ordered: Arc<Ordered>,
     pub(crate) lineage: Lineage,
+    pub(crate) keeps_marginals: bool,
     /// The work of exact elimination, by which epochs are compared.
     pub log2_entries: f64,
     pub width: usize,
@@ -56,6 +58,16 @@ impl Epoch {
     /// The assignment of the original model that one of this epoch stands for.
     pub fn lift(&self, assignment: Vec<State>) -> Vec<State> {
         self.lineage.lift(assignment)
+    }
+
+    /// The same for marginals, if there are any.
+    pub(crate) fn lift_mixture(&self, mut mixture: Mixture) -> Mixture {
+        if self.keeps_marginals && mixture.cost.is_finite() {
+            let trails = self.lineage.0.iter().rev();
+            mixture.marginals =
+                trails.fold(mixture.marginals, |own, trail| trail.lift_marginals(own));
+        }
+        mixture
     }
 
     /// Its elimination order, over all variables of the original model.

@@ -128,6 +128,7 @@ impl Request<'_> {
     /// Few nodes are worth keeping, and a small cache is a fast one, so it grows with the effort.
     fn cache_bytes(&self, spare: u64) -> u64 {
         let ticks_per_byte = match self.algorithm {
+            _ if self.options.task.is_sum() => return 0,
             Algorithm::Lds | Algorithm::Elimination | Algorithm::BeBf | Algorithm::Cutset => {
                 return 0;
             }
@@ -144,7 +145,7 @@ impl Request<'_> {
         let network = &self.epoch.ordered.network;
         let ticks = (SUM_SHARE * self.effort as f64).max(40.0 * network.pass_ticks() as f64);
         let threads = if self.algorithm.takes_whole_worker() { 2 } else { 1 } * self.searches;
-        let limits = Limits { ticks, bytes: memory / 2 / threads as u64, marginals: false };
+        let limits = Limits { ticks, bytes: memory / 2 / threads as u64, ..Limits::NONE };
         let rng = &mut fastrand::Rng::with_seed(self.effort);
         let plan =
             meter.within(self.effort / 32, |meter| SumPlan::new(network, limits, rng, meter))?;
@@ -163,8 +164,10 @@ impl Request<'_> {
         meter: &mut Meter,
     ) -> Option<Heuristic> {
         let old = old.filter(|old| old.epoch == self.epoch.id);
-        let shared = self.algorithm.needs_own_memory();
-        let for_sums = if self.epoch.ordered.network.has_sums() { self.memory / 6 } else { 0 };
+        let searches = !self.options.task.is_sum();
+        let shared = searches && self.algorithm.needs_own_memory();
+        let for_sums =
+            if searches && self.epoch.ordered.network.has_sums() { self.memory / 6 } else { 0 };
         let memory = self.memory - for_sums;
         let most = (memory - 2 * (memory / CACHE_SHARE)) / if shared { 2 } else { 1 };
         let (partition, tightenings, at_limit) = self.choose(most, meter);
@@ -202,7 +205,8 @@ impl Request<'_> {
                 (Space::new(ordered, buckets, meter), Cache::with_bytes(cache_bytes), tightenings)
             }
         };
-        if space.is_relaxed()
+        if searches
+            && space.is_relaxed()
             && let Some(sums) = self.sums(for_sums, meter)
         {
             space.set_sums(sums);

@@ -94,7 +94,12 @@ impl Job {
     }
 
     pub fn network(&self) -> Network {
-        Network { summed: self.summed(), ..Network::from_model(&self.model, &self.evidence) }
+        let network = Network::from_model(&self.model, &self.evidence);
+        if self.options.task.is_sum() {
+            network.with_all_summed()
+        } else {
+            Network { summed: self.summed(), ..network }
+        }
     }
 
     /// The network whose sum is the value of an assignment.
@@ -140,6 +145,10 @@ pub struct Options {
     pub frontier: FrontierPolicy,
     /// A full assignment to start from.
     pub warm_start: Option<Vec<State>>,
+    /// The level of confidence intervals. Without it, 95%.
+    pub confidence: Option<f64>,
+    /// Stop once the confidence interval is no wider than this, in log10.
+    pub tolerance: Option<f64>,
     pub time_limit: Option<Duration>,
     pub seed: u64,
 }
@@ -154,6 +163,18 @@ impl Options {
             let fitting = Algorithm::NAMED.iter().filter(|(_, other)| other.fits(self.task));
             let names: Vec<_> = fitting.map(|&(name, _)| name).collect();
             format!("{} does not fit this task; these do: {}", algorithm.name(), names.join(", "))
+        } else if self.task.is_sum() && self.has_search_options() {
+            "pr and mar have no assignment to search for, so they take no --best, --dovetail, \
+             --warm-start, --or-search, --dynamic-heuristic or --interleave"
+                .into()
+        } else if self.confidence.is_some_and(|level| !(level > 0.0 && level < 1.0)) {
+            "--confidence must lie between 0 and 100%".into()
+        } else if self.confidence.is_some() && self.task == Task::Map {
+            "map samples nothing, so it takes no --confidence".into()
+        } else if self.tolerance.is_some_and(|width| !(width > 0.0 && width.is_finite())) {
+            "--tolerance must be a number above 0".into()
+        } else if self.tolerance.is_some() && !(self.task.is_sum() && algorithm.has_interval()) {
+            "--tolerance needs --task pr or mar, and an algorithm with a confidence interval".into()
         } else if self.dovetail > MOST_CONTESTANTS {
             format!("--dovetail takes at most {MOST_CONTESTANTS} contestants")
         } else if self.best > LONGEST_LIST {
@@ -169,7 +190,7 @@ impl Options {
             "--cutset-width and --interleave need --algorithm cutset".into()
         } else if (races || self.dynamic_heuristic) && !algorithm.searches_nodes() {
             format!("--dovetail and --dynamic-heuristic do not apply to {}", algorithm.name())
-        } else if self.frontier != FrontierPolicy::OnDemand && !algorithm.searches_nodes() {
+        } else if self.frontier != FrontierPolicy::OnDemand && !self.has_subproblems() {
             format!("{} has no subproblems, so it takes no --frontier", algorithm.name())
         } else if races && (self.frontier != FrontierPolicy::OnDemand || self.dynamic_heuristic) {
             "--dovetail races whole searches, so it takes no --frontier or --dynamic-heuristic"
@@ -180,6 +201,19 @@ impl Options {
         Err(problem)
     }
 
+    fn has_search_options(&self) -> bool {
+        let flags = [self.or_search, self.dynamic_heuristic, self.interleave];
+        self.best > 0 || self.dovetail > 0 || self.warm_start.is_some() || flags.contains(&true)
+    }
+
+    pub(crate) fn has_subproblems(&self) -> bool {
+        self.algorithm.searches_nodes() || self.task.is_sum() && self.algorithm.eliminates()
+    }
+
+    pub fn confidence_level(&self) -> f64 {
+        self.confidence.unwrap_or(0.95)
+    }
+
     /// Whether the model gets every reduction, and not only evidence and zeros.
     pub fn reduces(&self) -> bool {
         self.reduce || self.algorithm == Algorithm::Auto
@@ -187,7 +221,8 @@ impl Options {
 
     /// Whether the heuristic is tightened by passes over the join graph.
     pub fn tightens(&self) -> bool {
-        self.heuristic.map_or(self.reduces(), |kind| kind == HeuristicKind::JoinGraph)
+        let by_default = self.reduces() || self.algorithm == Algorithm::WmbSampling;
+        self.heuristic.map_or(by_default, |kind| kind == HeuristicKind::JoinGraph)
     }
 }
 

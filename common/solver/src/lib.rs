@@ -17,8 +17,8 @@ pub use epoch::{Epoch, EpochId};
 pub use heuristic::central_space;
 pub use job::{FrontierPolicy, HeuristicKind, Job, Options, cutoff_below};
 pub use protocol::{
-    Branching, Instruction, JobId, Lease, LeaseId, Lessons, News, Outcome, Part, Report, Start,
-    Usage, Valued, Work,
+    Branching, Instruction, JobId, Lease, LeaseId, Lessons, News, Outcome, Part, Report, Samples,
+    Start, Usage, Valued, Work,
 };
 pub use site::Site;
 pub use strategy::{Activity, Assignment, Standing, Strategy};

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use aogrid_inference::Ticks;
-use aogrid_model::{Cost, State};
+use aogrid_inference::sums::Mixture;
+use aogrid_model::{Cost, State, VarId};
+use aogrid_sampling::Tally;
 use aogrid_search::dynamic::Conditioned;
 use aogrid_search::{Finding, Lesson, NodeId};
 use serde::{Deserialize, Serialize};
@@ -51,7 +53,7 @@ pub struct Lease {
     pub work: Work,
     /// How much to do, apart from building the heuristic.
     pub allowance: Ticks,
-    /// Only assignments of the whole model below this matter.
+    /// Only assignments of the whole model below this matter. For a sum, a guess at its cost.
     pub cutoff: Cost,
     /// The best bound so far, from any engine.
     pub lower: Cost,
@@ -98,6 +100,12 @@ pub enum Work {
     Race { algorithm: Algorithm, first: bool, heuristic: Ticks },
     /// Solve a conditioned subproblem. If it `hands_back`, it splits when its allowance ends.
     Node { heuristic: Ticks, node: NodeId, budget: Cost, hands_back: bool },
+    /// Sum exactly over the assignments in which the `given` variables have this joint state.
+    Sum { given: Vec<VarId>, piece: u64 },
+    /// Build the heuristic, and draw beams of at most this width from it.
+    Sample { heuristic: Ticks, width: usize },
+    /// Add up some of the heaviest terms of the sum.
+    Underestimate,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -126,6 +134,15 @@ impl Valued {
     }
 }
 
+/// Their marginals are those of the original model.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Samples {
+    pub tally: Tally,
+    /// None can cost less.
+    pub bound: Cost,
+    pub width: usize,
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum News {
     Solution(Valued),
@@ -133,6 +150,10 @@ pub enum News {
     Bound(Cost),
     /// What is known so far about the leased node.
     Progress(Finding),
+    /// The sum over all variables is certain to cost no more.
+    AtMost(Cost),
+    /// All that the lease has drawn so far.
+    Sampled(Samples),
     Learned(Arc<Lessons>),
     Finished(Outcome),
 }
@@ -156,6 +177,15 @@ pub enum Outcome {
     Raced(Arc<Epoch>, Cost),
     /// All that matters of the part has been reported.
     Listed,
+    /// A piece's sum, with marginals of the original model, and how many variables were conditioned on.
+    Summed {
+        sum: Mixture,
+        cutset: usize,
+    },
+    /// The piece would take more than the allowance.
+    TooWide,
+    /// The heuristic is exact, so there is nothing to sample.
+    Affordable,
     OutOfMemory,
     Failed(String),
 }
@@ -173,4 +203,10 @@ pub struct Usage {
     pub i_bound: usize,
     /// Of the worker's process, or zero.
     pub peak_memory_bytes: u64,
+}
+
+impl Outcome {
+    pub fn closes_subproblem(&self) -> bool {
+        matches!(self, Self::Closed(_) | Self::Summed { .. })
+    }
 }

@@ -10,6 +10,7 @@ use aogrid_model::Cost;
 
 use crate::heuristic::{Heuristic, Request};
 use crate::memory::list_bytes;
+use crate::task::Elimination;
 use crate::{Epoch, EpochId, Job, Lessons, Site, Usage};
 
 pub(crate) struct LoadedEpoch {
@@ -29,6 +30,8 @@ pub struct Workspace {
     epochs: Mutex<HashMap<EpochId, Arc<LoadedEpoch>>>,
     /// Searches hold it for a whole lease, so that only one heuristic is ever in memory.
     heuristic: RwLock<Option<Heuristic>>,
+    /// It takes the place of the heuristic.
+    pub(crate) elimination: Mutex<Option<Arc<Elimination>>>,
     pub(crate) heuristic_bytes: AtomicU64,
     /// Lets one thread at a time replace the heuristic.
     building: Mutex<()>,
@@ -58,6 +61,7 @@ impl Workspace {
             heuristic_bytes: AtomicU64::new(0),
             epochs: Mutex::default(),
             heuristic: RwLock::default(),
+            elimination: Mutex::default(),
             building: Mutex::default(),
             replacing: AtomicBool::new(false),
         }
@@ -123,6 +127,22 @@ impl Workspace {
         }
     }
 
+    /// The job's share of the memory, as far as that is free or its own.
+    fn memory(&self) -> u64 {
+        let available = self.site.free().unwrap_or(0) + self.heuristic_bytes.load(Relaxed);
+        self.site.heuristic_share().min(available)
+    }
+
+    /// Drops the heuristic to make room.
+    pub(crate) fn memory_for_elimination(&self) -> u64 {
+        self.drop_heuristic_above(0);
+        self.memory()
+    }
+
+    pub(crate) fn claim(&self, bytes: u64) {
+        self.heuristic_bytes.store(bytes, Relaxed);
+    }
+
     /// A heuristic for the epoch, built with at least this effort. `None` if the epoch is
     /// retired, or the memory is too small.
     pub(crate) fn heuristic(
@@ -145,8 +165,9 @@ impl Workspace {
         drop(held);
 
         let mut slot = self.take_heuristic_back();
-        let available = self.site.free().unwrap_or(0) + self.heuristic_bytes.load(Relaxed);
-        let memory = self.site.heuristic_share().min(available);
+        if let Ok(mut elimination) = self.elimination.try_lock() {
+            *elimination = None;
+        }
         let request = Request {
             epoch: &loaded.epoch,
             effort,
@@ -155,10 +176,10 @@ impl Workspace {
             algorithm: self.job.options.algorithm,
             site: &self.site,
             searches: self.site.threads,
-            memory,
+            memory: self.memory(),
             abandoned: &loaded.retired,
         };
-        let claim = |bytes| self.heuristic_bytes.store(bytes, Relaxed);
+        let claim = |bytes| self.claim(bytes);
         *slot =
             Some(request.build(slot.take(), claim, usage, &mut Meter::new(0, &loaded.retired))?);
         Some(HeldHeuristic(RwLockWriteGuard::downgrade(slot)))

@@ -7,6 +7,7 @@ use aogrid_solver::{
     Activity, Assignment, Branching, FrontierPolicy, Instruction, Lease, LeaseId, Standing, Work,
 };
 
+use super::sums::Estimates;
 use super::{Ending, Held, Presence, Purpose, Run};
 use crate::conditioning::Conditioning;
 use crate::{Command, WorkerId};
@@ -18,6 +19,7 @@ pub struct Offer {
     pub lease: LeaseId,
     /// The cores of all workers.
     pub cores: usize,
+    pub workers: usize,
     pub now: Duration,
 }
 
@@ -25,7 +27,12 @@ impl Run {
     /// Returns whether the core was given work.
     pub fn lease_out(&mut self, offer: Offer, out: &mut Vec<Command>) -> bool {
         self.strategy.set_available_cores(offer.cores);
-        while self.ending.is_none() && !self.too_small.contains(&offer.worker) {
+        if self.too_small.contains(&offer.worker) {
+            return false;
+        } else if self.job.options.task.is_sum() {
+            return self.lease_out_sums(offer, out);
+        }
+        while self.ending.is_none() {
             // The master's own search may prove the optimum at any turn of this loop.
             if self.record.awaits_listing() {
                 self.begin_listing(offer.cores, out);
@@ -90,7 +97,7 @@ impl Run {
         probed < wanted && !self.workers.get(&worker).is_some_and(has_probed)
     }
 
-    fn begin_round(&mut self, cores: usize) {
+    pub(super) fn begin_round(&mut self, cores: usize) {
         let options = &self.job.options;
         if options.algorithm.eliminates() && self.heuristic_at_limit {
             let reason = if options.i_bound.is_some() {
@@ -118,7 +125,12 @@ impl Run {
     }
 
     /// Returns whether there was work for it.
-    fn prepare(&mut self, assignment: Assignment, offer: Offer, out: &mut Vec<Command>) -> bool {
+    pub(super) fn prepare(
+        &mut self,
+        assignment: Assignment,
+        offer: Offer,
+        out: &mut Vec<Command>,
+    ) -> bool {
         let start = self.record.assignment();
         let work = match assignment.activity {
             Activity::Anneal => Work::Anneal { start },
@@ -139,7 +151,13 @@ impl Run {
                 first: !self.contestants.contains_key(&place),
                 heuristic: self.strategy.heuristic(),
             },
-            Activity::Value => unreachable!("valuing is never queued"),
+            Activity::Value | Activity::Sum => unreachable!("these are never queued"),
+            Activity::Sample => {
+                let width = |known: &Estimates| known.beam_width(self.strategy.rounds());
+                let width = self.record.estimates.as_ref().map_or(1, width);
+                Work::Sample { heuristic: self.strategy.proposal(), width }
+            }
+            Activity::Underestimate => Work::Underestimate,
             Activity::Probe => Work::Probe { heuristic: self.strategy.heuristic() },
         };
         self.send(work, assignment.allowance, Purpose::Prepare(assignment), offer, out);
@@ -203,6 +221,7 @@ impl Run {
                 self.frontier.as_ref().map(|frontier| &frontier.epoch)
             }
             Work::Value { .. } => None,
+            Work::Sum { .. } => self.pieces.as_ref().map(|pieces| &pieces.epoch),
             Work::List { .. } => self.listing.as_ref().map(|listing| &listing.epoch),
             Work::Branch { .. } => self.conditioning.as_ref().map(|sets| &sets.epoch),
             _ => own_epoch.or(self.latest.as_ref()),
@@ -211,7 +230,7 @@ impl Run {
             instruct(Instruction::AddEpoch(self.id, epoch.clone()));
         }
         let (epoch, cutoff, seed) =
-            (epoch.map(|epoch| epoch.id), self.record.cutoff(), self.rng.u64(..));
+            (epoch.map(|epoch| epoch.id), self.record.guess(), self.rng.u64(..));
         instruct(Instruction::Run(Lease {
             id: offer.lease,
             job: self.id,

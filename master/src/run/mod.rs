@@ -6,6 +6,7 @@ mod record;
 mod reports;
 mod shortlist;
 mod subproblems;
+mod sums;
 mod valuing;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -74,6 +75,9 @@ pub struct Run {
     frontier: Option<Frontier>,
     conditioning: Option<Conditioning>,
     listing: Option<listing::Listing>,
+    pieces: Option<sums::Pieces>,
+    /// Whether a worker has found the whole sum within the work of a heuristic.
+    is_affordable: bool,
     /// A warm start whose sum has yet to be done.
     unvalued_start: Start,
     /// The ordering that proved the optimum, if listing has since moved on from it.
@@ -119,6 +123,8 @@ impl Run {
             frontier: None,
             conditioning: None,
             listing: None,
+            pieces: None,
+            is_affordable: false,
             unvalued_start: None,
             ordering: None,
             contestants: BTreeMap::new(),
@@ -178,9 +184,10 @@ impl Run {
     /// Makes a lease's work available again.
     fn take_back(&mut self, lease: LeaseId, held: Held) {
         self.release(&held);
-        // What is still unscored is leased again anyway.
+        self.pieces.iter_mut().for_each(|pieces| pieces.end_lease(lease, None));
+        // Unscored assignments and pieces are leased again without being queued.
         if let Purpose::Prepare(assignment) = held.purpose
-            && assignment.activity != Activity::Value
+            && !matches!(assignment.activity, Activity::Value | Activity::Sum)
         {
             self.conditioning.iter_mut().for_each(|sets| sets.end_lease(lease, None));
             self.strategy.preparation.push_front(assignment);
@@ -223,6 +230,7 @@ impl Run {
             self.frontier.as_ref().map(|frontier| &frontier.epoch),
             self.conditioning.as_ref().map(|sets| &sets.epoch),
             self.listing.as_ref().map(|listing| &listing.epoch),
+            self.pieces.as_ref().map(|pieces| &pieces.epoch),
         ];
         let is_old = |id: &EpochId| in_use.iter().flatten().all(|epoch| epoch.id != *id);
         for (&worker, presence) in &mut self.workers {

@@ -4,13 +4,15 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use aogrid_inference::sums::Mixture;
 use aogrid_model::{
     Answer, Cost, Progress, State, Stats, Status, StopReason, Task, VarId, WorkerStats,
     cost_to_log10,
 };
-use aogrid_solver::{Epoch, Job, Usage, Valued, cutoff_below};
+use aogrid_solver::{Algorithm, Epoch, Job, Usage, Valued, cutoff_below};
 
 use super::shortlist::Shortlist;
+use super::sums::Estimates;
 use crate::WorkerId;
 
 pub struct Record {
@@ -20,6 +22,8 @@ pub struct Record {
     submitted: (Duration, Duration),
     ended: Option<(Duration, Option<StopReason>)>,
     pub shortlist: Shortlist,
+    /// It takes the place of the shortlist if the job sums over everything.
+    pub estimates: Option<Estimates>,
     /// The length of the list that the user asked for.
     best: usize,
     /// The bound that proved the optimum, once the job has gone on to list the rest.
@@ -43,6 +47,11 @@ impl Record {
             submitted: (now, elapsed),
             ended: None,
             shortlist: Shortlist::new(job),
+            estimates: job
+                .options
+                .task
+                .is_sum()
+                .then(|| Estimates::new(job.options.confidence_level())),
             best: job.options.best,
             listing_from: None,
             lower: Cost::NEG_INFINITY,
@@ -67,6 +76,19 @@ impl Record {
 
     fn upper(&self) -> Cost {
         self.shortlist.best().map_or(Cost::INFINITY, |(cost, _)| cost)
+    }
+
+    /// The cutoff, or else the estimate of a sum.
+    pub fn guess(&self) -> Cost {
+        let estimate = self.estimates.as_ref().and_then(|known| known.estimate(self.lower, false));
+        estimate.map_or(self.cutoff(), |estimate| estimate.sum.cost)
+    }
+
+    pub fn settle_sum(&mut self, sum: Mixture, method: Algorithm) {
+        if let Some(estimates) = &mut self.estimates {
+            (self.lower, estimates.most, self.changed) = (sum.cost, sum.cost, true);
+            estimates.exact = Some((sum, method));
+        }
     }
 
     pub fn assignment(&self) -> Option<Arc<Vec<State>>> {
@@ -98,7 +120,8 @@ impl Record {
 
     /// Whether nothing is left to prove, to list or to score.
     pub fn is_complete(&self) -> bool {
-        self.is_proved() && !self.awaits_listing() && self.shortlist.is_scored()
+        self.estimates.as_ref().is_some_and(|estimates| estimates.exact.is_some())
+            || self.is_proved() && !self.awaits_listing() && self.shortlist.is_scored()
     }
 
     pub fn offer(&mut self, valued: Valued) -> Result<(), String> {
@@ -125,7 +148,10 @@ impl Record {
 
     /// The bounds, if they have changed since the last call.
     pub fn take_change(&mut self, now: Duration) -> Option<Progress> {
-        if self.shortlist.best().is_some() && self.stats.first_answer_seconds.is_none() {
+        if let Some(estimates) = &mut self.estimates {
+            self.changed |= std::mem::take(&mut estimates.changed);
+        }
+        if self.stats.first_answer_seconds.is_none() && self.guess().is_finite() {
             self.stats.first_answer_seconds = Some(self.seconds(now));
         }
         std::mem::take(&mut self.changed).then(|| self.progress(now))
@@ -162,35 +188,45 @@ impl Record {
     }
 
     pub fn status(&self) -> Status {
-        match (self.is_complete(), self.shortlist.best()) {
-            (true, Some(_)) => Status::Solved,
-            (true, None) => Status::Infeasible,
+        match (self.is_complete(), self.upper().min(self.lower).is_finite()) {
+            (true, true) => Status::Solved,
+            (true, false) => Status::Infeasible,
             (false, _) => Status::Stopped,
         }
     }
 
     pub fn progress(&self, now: Duration) -> Progress {
         let log10 = |cost: Cost| cost.is_finite().then(|| cost_to_log10(cost));
+        let upper = self.estimates.as_ref().map_or(self.upper(), |estimates| estimates.most);
         Progress {
             seconds: self.seconds(now),
-            lower_log10: log10(self.upper()),
-            upper_log10: log10(self.listing_from.unwrap_or(self.lower).min(self.upper())),
+            lower_log10: log10(upper),
+            upper_log10: log10(self.listing_from.unwrap_or(self.lower).min(upper)),
+            confidence: self.estimates.as_ref().and_then(|known| known.confidence(self.lower)),
             nodes: self.stats.nodes,
         }
     }
 
     pub fn answer(&self, now: Duration) -> Answer {
-        let Progress { seconds, lower_log10, upper_log10, .. } = self.progress(now);
+        let Progress { seconds, lower_log10, upper_log10, confidence, .. } = self.progress(now);
         let rate =
             |count: u64, seconds: f64| if seconds > 0.0 { count as f64 / seconds } else { 0.0 };
         let best = self.shortlist.solutions().next();
+        let sum = self.estimates.as_ref().and_then(|known| known.estimate(self.lower, true));
+        let sum = sum.filter(|estimate| estimate.sum.cost.is_finite());
+        let log10 = sum.as_ref().map(|estimate| cost_to_log10(estimate.sum.cost));
         Answer {
             task: self.task,
             status: self.status(),
             stop_reason: self.ended.and_then(|(_, reason)| reason),
-            log10: best.as_ref().and_then(|best| best.log10),
+            log10: log10.or(best.as_ref().and_then(|best| best.log10)),
             lower_log10,
             upper_log10,
+            confidence,
+            method: sum.as_ref().map(|estimate| estimate.method.name().into()),
+            marginals: sum
+                .filter(|_| self.task == Task::Mar)
+                .map(|estimate| estimate.sum.marginals),
             assignment: best.map(|best| best.assignment),
             solutions: (self.best > 0).then(|| self.shortlist.solutions().collect()),
             ordering: self.ordering.clone(),
@@ -198,6 +234,7 @@ impl Record {
             stats: Stats {
                 nodes_per_second: rate(self.stats.nodes, self.search_seconds),
                 table_entries_per_second: rate(self.stats.table_entries, self.build_seconds),
+                samples: self.estimates.as_ref().map_or(0, Estimates::samples),
                 workers: self.workers.values().cloned().collect(),
                 ..self.stats.clone()
             },

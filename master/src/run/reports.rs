@@ -30,9 +30,11 @@ impl Run {
         out: &mut Vec<Command>,
     ) {
         let Report { lease, usage, news } = report;
-        self.record.count(worker, name, &usage, matches!(news, News::Finished(Outcome::Closed(_))));
+        let closes = matches!(&news, News::Finished(outcome) if outcome.closes_subproblem());
+        self.record.count(worker, name, &usage, closes);
         self.served = self.served.saturating_add(usage.ticks);
         let Some(held) = self.leases.get_mut(&lease) else { return };
+        let round = held.round;
         let activity = match &mut held.purpose {
             Purpose::Prepare(assignment) => Some(assignment.activity),
             Purpose::Search { unspent, .. } => {
@@ -59,6 +61,10 @@ impl Run {
             }
             News::Progress(finding) => {
                 self.frontier.as_mut().map_or(Ok(()), |frontier| frontier.apply(finding))
+            }
+            News::AtMost(_) | News::Sampled(_) => {
+                self.note_of_sums(lease, round, news);
+                Ok(())
             }
             News::Learned(lessons) => {
                 let ring = self.workers.range(worker + 1..).chain(self.workers.range(..worker));
@@ -98,6 +104,7 @@ impl Run {
         if self.record.cutoff() < cutoff {
             self.share_cutoff(out);
         }
+        self.check_tolerance();
         self.announce(now, out);
     }
 
@@ -135,6 +142,10 @@ impl Run {
         self.release(&held);
         match (outcome, &held.purpose, &mut self.frontier) {
             (Outcome::Failed(reason), ..) => return Err(reason),
+            (outcome, Purpose::Prepare(Assignment { activity: Activity::Sum, .. }), _) => {
+                self.finish_piece(lease, &held, outcome, out)
+            }
+            (Outcome::Affordable, ..) => self.is_affordable = true,
             (Outcome::Probed { at_limit }, ..) => self.heuristic_at_limit = at_limit,
             (Outcome::Planned(epoch), Purpose::Prepare(assignment), _) => {
                 if let Some(presence) = self.workers.get_mut(&held.worker) {

@@ -47,6 +47,10 @@ impl Narrowing {
         self.tree.log2_entries()
     }
 
+    pub fn width(&self) -> usize {
+        self.tree.width()
+    }
+
     pub fn log2_largest_bucket(&self) -> f64 {
         (0..self.rest.len()).map(|var| self.tree.log2_bucket(var)).fold(f64::MIN, f64::max)
     }

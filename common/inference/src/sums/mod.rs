@@ -33,8 +33,22 @@ pub struct Limits {
     pub ticks: f64,
     /// For the messages of one evaluator.
     pub bytes: u64,
+    /// The induced width of what is eliminated.
+    pub width: usize,
+    /// Whether there may be a cutset.
+    pub conditions: bool,
     /// Marginals need every message to be kept.
     pub marginals: bool,
+}
+
+impl Limits {
+    pub const NONE: Self = Self {
+        ticks: f64::MAX,
+        bytes: u64::MAX,
+        width: usize::MAX,
+        conditions: true,
+        marginals: false,
+    };
 }
 
 /// Its variables are numbered with the eliminated ones first, so that the others select one
@@ -111,7 +125,16 @@ impl SumPlan {
     ) -> Option<Self> {
         let mut log2_cap = LOG2_LARGEST_BUCKET;
         while narrowing.log2_entries().exp2() <= limits.ticks && !meter.stopped() {
+            if narrowing.width() > limits.width && limits.conditions {
+                narrowing.cut_one(meter);
+                continue;
+            }
             narrowing.cut_to(log2_cap, rng, meter);
+            if !limits.conditions
+                && (narrowing.width() > limits.width || !narrowing.cutset.is_empty())
+            {
+                return None;
+            }
             let plan = Self::compile(network, &narrowing, limits.marginals, meter);
             if plan.bytes() <= limits.bytes {
                 return (plan.ticks() <= limits.ticks).then_some(plan);
@@ -161,12 +184,12 @@ impl SumPlan {
         self.part_of[var]
     }
 
-    pub fn parts(&self) -> Range<usize> {
-        0..self.parts.len()
+    /// The number of summed variables that it conditions on.
+    pub fn cutset(&self) -> usize {
+        self.parts.iter().map(|part| part.cutset).sum()
     }
 
-    /// The work of evaluating one part from scratch.
-    pub fn part_ticks(&self, part: usize) -> f64 {
-        self.parts[part].ticks
+    pub fn parts(&self) -> Range<usize> {
+        0..self.parts.len()
     }
 }

@@ -21,9 +21,6 @@ use crate::Tally;
 use beam::Beam;
 use stages::Stage;
 
-/// Beams are thin enough for a batch to have this many.
-const LEAST_SAMPLES: f64 = 4.0;
-
 pub struct Proposal<'a> {
     stages: Vec<Stage<'a>>,
     /// The words that hold a partial assignment.
@@ -48,32 +45,29 @@ impl<'a> Proposal<'a> {
     /// The work of one sample.
     fn ticks(&self, width: usize) -> f64 {
         let stage = |stage: &Stage| {
-            let each = stage.ticks + 1.0 * self.words as f64 + 3.0 * f64::from(self.marginals);
+            let each = stage.ticks + self.words as f64 + 3.0 * f64::from(self.marginals);
             120.0 + 4.0 * stage.ticks + each * width as f64
         };
         200.0 + self.stages.iter().map(stage).sum::<f64>()
     }
 
-    /// Draws about the meter's allowance of beams, which are at most `width` wide and take at most
-    /// `bytes`. Their number is fixed first, since stopping by work would favour those that die.
-    /// Returns the tally and the width. `None` if the meter is stopped.
-    pub fn sample(
-        &self,
-        width: usize,
-        bytes: u64,
-        rng: &mut Rng,
-        meter: &mut Meter,
-    ) -> Option<(Tally, usize)> {
+    /// The widest beam within this work and memory.
+    pub fn widest(&self, ticks: Ticks, bytes: u64) -> usize {
         let widest_domain = self.domains.iter().copied().max().unwrap_or(1);
         let history = if self.marginals { 8 * self.stages.len() } else { 0 };
-        let roomy = bytes as usize / (32 + 16 * (self.words + widest_domain) + history);
-        let affordable = meter.left() as f64 / LEAST_SAMPLES / (self.ticks(1024) / 1024.0);
-        let width = width.min(roomy).min(affordable as usize).clamp(1, u32::MAX as usize / 2);
-        let (mut beam, mut tally) = (Beam::default(), Tally::EMPTY);
-        for _ in 0..(meter.left() as f64 / self.ticks(width)).max(1.0) as u64 {
+        let roomy = bytes as usize / (64 + 32 * (self.words + widest_domain) + history);
+        let affordable = ticks as f64 / (self.ticks(1024) / 1024.0);
+        roomy.min(affordable as usize).clamp(1, u32::MAX as usize / 4)
+    }
+
+    /// Draws about the meter's allowance of beams. Their number is fixed first, since stopping by
+    /// work would favour those that die. `None` if the meter is stopped.
+    pub fn sample(&self, width: usize, rng: &mut Rng, meter: &mut Meter) -> Option<Tally> {
+        let (mut beam, mut tally, ticks) = (Beam::default(), Tally::EMPTY, self.ticks(width));
+        for _ in 0..(meter.left() as f64 / ticks).ceil().max(1.0) as u64 {
             tally.add(beam.run(self, width, rng, meter)?);
-            meter.spend(self.ticks(width) as Ticks);
+            meter.spend(ticks.ceil() as Ticks);
         }
-        Some((tally, width))
+        Some(tally)
     }
 }

@@ -63,7 +63,7 @@ impl Context<'_> {
 
         // Where the sums are too wide, some of their variables are maximised instead.
         let (mut narrow, ticks) = (network.clone(), step_ticks as f64 / SUMS_PER_STEP);
-        let limits = Limits { ticks, bytes: step_ticks / 2, marginals: false };
+        let limits = Limits { ticks, bytes: step_ticks / 2, ..Limits::NONE };
         let plan = self.meter.within(self.task.lease.allowance / 16, |meter| {
             let narrowing = Narrowing::new(network, &mut self.rng, meter);
             SumPlan::narrowed(&mut narrow, narrowing, limits, &mut self.rng, meter)

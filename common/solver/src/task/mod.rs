@@ -2,6 +2,8 @@
 
 mod ascent;
 mod branch;
+mod eliminate;
+mod estimate;
 mod improve;
 mod list;
 mod offer;
@@ -17,6 +19,8 @@ use std::time::Instant;
 use aogrid_inference::Meter;
 use aogrid_model::Cost;
 use fastrand::Rng;
+
+pub(crate) use eliminate::Elimination;
 
 use crate::workspace::LoadedEpoch;
 use crate::{Job, Lease, News, Outcome, Report, Usage, Work, Workspace};
@@ -95,9 +99,10 @@ impl Task {
         self.workspace.listing.fetch_or(matches!(self.lease.work, Work::List { .. }), Relaxed);
         // A heuristic stores at most a few bytes for each tick of work.
         let wanted = match self.lease.work {
-            Work::Race { .. } => u64::MAX,
+            Work::Race { .. } | Work::Sum { .. } => u64::MAX,
             Work::Probe { heuristic }
             | Work::Node { heuristic, .. }
+            | Work::Sample { heuristic, .. }
             | Work::List { heuristic, .. } => {
                 self.workspace.working_bytes() + heuristic.saturating_mul(8)
             }
@@ -125,6 +130,13 @@ impl Task {
             (Work::List { heuristic, optimum, part }, Some(loaded)) => {
                 context.list(loaded, *heuristic, optimum, *part)
             }
+            (Work::Sum { given, piece }, Some(loaded)) => {
+                context.sum_piece(&loaded.epoch, given, *piece)
+            }
+            (&Work::Sample { heuristic, width }, Some(loaded)) => {
+                context.sample(loaded, heuristic, width)
+            }
+            (Work::Underestimate, Some(loaded)) => context.underestimate(&loaded.epoch),
             (&Work::Probe { heuristic }, Some(loaded)) => context.probe(loaded, heuristic),
             (Work::Node { heuristic, node, budget, hands_back }, Some(loaded)) => {
                 context.solve_node(loaded, *heuristic, node, *budget, *hands_back)

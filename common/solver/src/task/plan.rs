@@ -6,7 +6,7 @@ use aogrid_inference::minibucket::relax;
 use aogrid_inference::ordering::{self, Graph, PseudoTree};
 use aogrid_inference::reduce::{Rules, Trail, delete_dead_ends, simplify};
 use aogrid_inference::{Network, argmin};
-use aogrid_model::{Cost, State};
+use aogrid_model::{Cost, State, Task};
 use aogrid_search::Ordered;
 
 use super::Context;
@@ -57,15 +57,16 @@ impl Context<'_> {
         if let (None, Some(order)) = (base, fixed_order) {
             draft.network = draft.trail.reorder(&draft.network, order.clone());
         }
-        if base.is_none() || reduce {
+        if base.is_none() || reduce && self.job.options.task != Task::Mar {
             self.simplify(&mut draft, reduce);
         }
-        if reduce {
+        let is_sum = self.job.options.task.is_sum();
+        if reduce && !is_sum {
             self.reduce(&mut draft, base.is_some());
         }
         let is_refuted = draft.network.constant == Cost::INFINITY
-            || draft.network.variables() == 0 && draft.network.constant >= self.cutoff;
-        if is_refuted || draft.network.variables() == 0 && !self.is_for_listing() {
+            || !is_sum && draft.network.variables() == 0 && draft.network.constant >= self.cutoff;
+        if is_refuted || draft.network.variables() == 0 && !self.is_for_listing() && !is_sum {
             if !is_refuted {
                 let states = draft.lineage.lift(draft.trail.lift(Vec::new()));
                 self.offer(states, draft.network.constant);
@@ -97,6 +98,7 @@ impl Context<'_> {
             id: self.task.lease.id,
             ordered,
             lineage,
+            keeps_marginals: self.job.options.task == Task::Mar,
             log2_entries,
             width,
             height,
@@ -110,6 +112,7 @@ impl Context<'_> {
     fn simplify(&mut self, draft: &mut Draft, reduce: bool) {
         let rules = match (reduce, &self.job.options.ordering) {
             (false, _) => Rules::Zeros,
+            _ if self.job.options.task == Task::Mar => Rules::Distribution,
             (true, None) => Rules::Structure,
             (true, Some(_)) => Rules::StructureInOrder,
         };

@@ -4,6 +4,8 @@
 //! gives comparable work to a better incumbent, a better epoch, a stronger heuristic and search,
 //! and the next round gives several times more. An activity that gains nothing gets a smaller share.
 
+mod sums;
+
 use std::collections::VecDeque;
 
 use aogrid_inference::Ticks;
@@ -63,6 +65,10 @@ pub enum Activity {
     Race(usize),
     /// Listing this part of the space.
     List(usize),
+    /// Summing one piece exactly.
+    Sum,
+    Sample,
+    Underestimate,
 }
 
 /// One lease's worth of an activity.
@@ -107,6 +113,10 @@ impl Share {
 pub struct Strategy {
     algorithm: Algorithm,
     reduces: bool,
+    /// Whether the job sums over everything.
+    is_sum: bool,
+    /// The part of their shares that estimates get in this round.
+    estimating: f64,
     explicit_frontier: bool,
     contestants: usize,
     /// The parts to list, once the optimum of an m-best job is proved.
@@ -132,10 +142,12 @@ pub struct Strategy {
 
 impl Strategy {
     pub fn new(job: &Job) -> Self {
-        let searches = job.options.algorithm.searches_nodes();
+        let searches = job.options.has_subproblems();
         let explicit_frontier = searches && job.options.frontier != FrontierPolicy::OnDemand;
         Self {
             algorithm: job.options.algorithm,
+            is_sum: job.options.task.is_sum(),
+            estimating: 1.0,
             reduces: job.options.reduces(),
             explicit_frontier,
             contestants: job.options.dovetail,
@@ -218,7 +230,8 @@ impl Strategy {
         if self.is_listing() {
             return self.prepare_listing(true);
         }
-        if let Some(standing) = standing.as_ref().filter(|_| self.algorithm == Algorithm::Auto) {
+        let searches_locally = self.algorithm == Algorithm::Auto && !self.is_sum;
+        if let Some(standing) = standing.as_ref().filter(|_| searches_locally) {
             self.prepare_local_searches(standing);
             self.weigh_engines(standing);
         }
@@ -239,7 +252,7 @@ impl Strategy {
             share,
             if first { 1 } else { self.cores.min(MOST_PLANNERS) },
         );
-        if self.algorithm == Algorithm::Auto && !self.explicit_frontier {
+        if searches_locally && !self.explicit_frontier {
             self.prepare(Activity::Branch, self.branch, self.cores);
         }
         self.search_left = if self.algorithm.searches_nodes() {

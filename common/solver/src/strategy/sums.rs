@@ -1,0 +1,57 @@
+//! The rounds of a job that sums over everything. Each looks for a better ordering, and then either
+//! begins exact elimination, if that is affordable by now, or tightens the bounds and the estimate.
+
+use aogrid_inference::Ticks;
+
+use super::{Activity, Strategy};
+use crate::{Algorithm, Epoch};
+
+/// Elimination takes about this much for each entry.
+const ENTRY_TICKS: f64 = 1.5;
+/// It begins once it takes this many times the effort, so that ordering gets about a tenth.
+const EXACT_SHARE: f64 = 8.0;
+/// Cutset conditioning may take this many times as long as elimination in enough memory would.
+const CONDITIONING_ALLOWANCE: f64 = 2.0;
+/// Nobody waits for an estimate of a sum that takes less than this.
+const PROMPT_TICKS: f64 = 1e8;
+/// Estimates get their whole shares only if elimination is at least this many efforts away,
+const FAR: f64 = 300.0;
+/// and this part of them otherwise.
+const NEAR_PART: f64 = 0.12;
+const SAMPLE_SHARE: f64 = 2.0;
+const UNDERESTIMATE_SHARE: f64 = 0.15;
+
+impl Strategy {
+    /// The most work that exact elimination may take on each core, if it is to begin now.
+    /// `ticks_left` is what the time limit leaves.
+    pub fn eliminating(&self, epoch: &Epoch, cores: usize, ticks_left: f64) -> Option<Ticks> {
+        let allowance = EXACT_SHARE * self.effort;
+        let needed = ENTRY_TICKS * epoch.log2_entries.exp2() / cores as f64;
+        let is_due = needed <= allowance && needed <= ticks_left.max(PROMPT_TICKS);
+        let is_exact =
+            matches!(self.algorithm, Algorithm::Auto | Algorithm::Elimination | Algorithm::Cutset);
+        let least = 100.0 * epoch.ordered.network.pass_ticks() as f64;
+        (is_due && is_exact).then_some((CONDITIONING_ALLOWANCE * allowance).max(least) as Ticks)
+    }
+
+    /// Queues what follows planning in a round that does not eliminate.
+    pub fn prepare_estimates(&mut self, epoch: &Epoch) {
+        let exact = ENTRY_TICKS * epoch.log2_entries.exp2();
+        let is_far = exact >= FAR * self.effort || self.algorithm != Algorithm::Auto;
+        self.estimating = if is_far { 1.0 } else { NEAR_PART };
+        match self.algorithm {
+            Algorithm::Auto if exact <= PROMPT_TICKS => {}
+            // It draws nothing, but gives the mini-bucket bound.
+            Algorithm::Elimination | Algorithm::Cutset => self.prepare(Activity::Sample, 0.0, 1),
+            _ => {
+                self.prepare(Activity::Sample, self.estimating * SAMPLE_SHARE, self.cores);
+                self.prepare(Activity::Underestimate, self.estimating * UNDERESTIMATE_SHARE, 1);
+            }
+        }
+    }
+
+    /// The work that this round's proposal may take.
+    pub fn proposal(&self) -> Ticks {
+        (self.estimating * self.effort) as Ticks
+    }
+}
