@@ -31,6 +31,48 @@ pub trait Elimination: Copy + Send + Sync {
     const COSTLY: bool = false;
 
     fn merge(self, a: Cost, b: Cost) -> Cost;
+
+    /// Each pair of lanes.
+    #[inline(always)]
+    fn merge_lanes<const N: usize>(self, into: &mut [Cost; N], from: &[Cost; N]) {
+        let (a, b) = (*into, *from);
+        *into = std::array::from_fn(|lane| self.merge(a[lane], b[lane]));
+    }
+
+    /// How the entries of two inputs become one,
+    #[inline(always)]
+    fn join(self, a: Cost, b: Cost) -> Cost {
+        a + b
+    }
+
+    /// and what that starts from.
+    #[inline(always)]
+    fn start(self) -> Cost {
+        0.0
+    }
+}
+
+/// For tables of weights and not of costs: it multiplies them and this unit, and adds up.
+#[derive(Clone, Copy)]
+pub(crate) struct Product {
+    pub unit: f64,
+}
+
+impl Elimination for Product {
+    #[inline(always)]
+    fn merge(self, a: f64, b: f64) -> f64 {
+        a + b
+    }
+
+    #[inline(always)]
+    fn join(self, a: f64, b: f64) -> f64 {
+        a * b
+    }
+
+    #[inline(always)]
+    fn start(self) -> f64 {
+        self.unit
+    }
 }
 
 /// Keeps the least cost, which is the greatest probability.
@@ -96,7 +138,7 @@ pub fn ticks_for(entries: f64, inputs: usize) -> f64 {
 
 /// What a sum takes beyond that.
 pub fn sum_ticks_for(entries: f64) -> f64 {
-    20.0 + entries * 0.6
+    40.0 + entries * 1.2
 }
 
 impl<'t> Kernel<'t> {

@@ -45,6 +45,21 @@ impl Elimination for Sum {
         let gap = lesser((a - b).abs() * self.inverse, NEGLIGIBLE);
         lesser(a, b) - self.weight * ln_1p(exp_of_minus(gap))
     }
+
+    /// In short passes, since a processor overlaps only a few chains as long as the whole.
+    #[inline(always)]
+    fn merge_lanes<const N: usize>(self, into: &mut [Cost; N], from: &[Cost; N]) {
+        let mut terms = [0.0; N];
+        for lane in 0..N {
+            terms[lane] = lesser((into[lane] - from[lane]).abs() * self.inverse, NEGLIGIBLE);
+        }
+        for term in &mut terms {
+            *term = exp_of_minus(*term);
+        }
+        for lane in 0..N {
+            into[lane] = lesser(into[lane], from[lane]) - self.weight * ln_1p(terms[lane]);
+        }
+    }
 }
 
 /// For `x` from 0 to [`NEGLIGIBLE`].

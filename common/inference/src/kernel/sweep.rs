@@ -11,6 +11,8 @@ use crate::View;
 
 /// The costs in the widest vector.
 const LANES: usize = 8;
+/// Enough independent vectors to hide how long a costly merge takes.
+const MANY_LANES: usize = 32;
 
 #[derive(Default)]
 pub struct Scratch {
@@ -39,7 +41,7 @@ pub fn sweep<E: Elimination>(
     scratch.seek(layout, blocks.start, (depth + 4) * len);
     let (merged, rest) = scratch.blocks.split_at_mut(len);
     let (spare, sums) = rest.split_at_mut(2 * len);
-    sums[..len].fill(0.0);
+    sums[..len].fill(how.start());
     let run_len = layout.folds.iter().fold(len, |len, &(_, domain)| len / domain);
     let mut runs = out.chunks_exact_mut(run_len);
 
@@ -54,7 +56,7 @@ pub fn sweep<E: Elimination>(
                 sum.copy_from_slice(before);
                 for (member, start) in group.iter().zip(&scratch.starts[operand..]) {
                     let source = &inputs[member.input].costs[*start..];
-                    add(sum, source, member.spread, &layout.offsets[member.offsets.clone()]);
+                    add(how, sum, source, member.spread, &layout.offsets[member.offsets.clone()]);
                 }
             }
             operand += group.len();
@@ -124,12 +126,12 @@ macro_rules! with_small_constant {
 }
 
 #[inline(always)]
-fn add(sum: &mut [Cost], source: &[Cost], spread: Spread, offsets: &[u32]) {
+fn add(how: impl Elimination, sum: &mut [Cost], source: &[Cost], spread: Spread, offsets: &[u32]) {
     match spread {
         Spread::Copy(piece) => with_small_constant!(
             piece,
             |piece| for (sum, &at) in sum.chunks_exact_mut(piece).zip(offsets) {
-                zip_with(sum, &source[at as usize..][..piece], |a, b| a + b);
+                zip_with(sum, &source[at as usize..][..piece], |a, b| how.join(a, b));
             },
             2 3 4 6 8 12 16
         ),
@@ -137,7 +139,7 @@ fn add(sum: &mut [Cost], source: &[Cost], spread: Spread, offsets: &[u32]) {
             piece,
             |piece| for (sum, &at) in sum.chunks_exact_mut(piece).zip(offsets) {
                 let cost = source[at as usize];
-                sum.iter_mut().for_each(|entry| *entry += cost);
+                sum.iter_mut().for_each(|entry| *entry = how.join(*entry, cost));
             },
             2 3 4 8
         ),
@@ -166,7 +168,14 @@ fn zip_with(into: &mut [Cost], from: &[Cost], update: impl Fn(Cost, Cost) -> Cos
 }
 
 #[inline(always)]
-pub fn merge_into<E: Elimination>(how: E, into: &mut [Cost], from: &[Cost]) {
+pub fn merge_into<E: Elimination>(how: E, mut into: &mut [Cost], mut from: &[Cost]) {
+    if E::COSTLY {
+        let (wide, rest) = into.as_chunks_mut::<MANY_LANES>();
+        for (into, from) in wide.iter_mut().zip(from.as_chunks().0) {
+            how.merge_lanes(into, from);
+        }
+        (into, from) = (rest, &from[wide.len() * MANY_LANES..]);
+    }
     zip_with(into, from, |a, b| how.merge(a, b));
 }
 
@@ -195,8 +204,10 @@ fn fold_all<E: Elimination>(
 
 #[inline(always)]
 fn fold<E: Elimination>(how: E, stride: usize, domain: usize, from: &[Cost], into: &mut [Cost]) {
-    if E::COSTLY && !stride.is_multiple_of(LANES) && (into.len() > 2 || domain < LANES) {
-        fold_by_gathering(how, stride, domain, from, into)
+    if E::COSTLY && stride < MANY_LANES && into.len() >= MANY_LANES {
+        fold_by_gathering::<E, MANY_LANES>(how, stride, domain, from, into)
+    } else if E::COSTLY && stride < LANES && (into.len() > 2 || domain < LANES) {
+        fold_by_gathering::<E, LANES>(how, stride, domain, from, into)
     } else if stride == 1 {
         with_small_constant!(
             domain,
@@ -222,37 +233,43 @@ fn fold<E: Elimination>(how: E, stride: usize, domain: usize, from: &[Cost], int
     }
 }
 
-/// Fills whole vectors from rows that are too short for them.
+/// Fills `N` lanes at a time from rows that are too short for them.
 #[inline(always)]
-fn fold_by_gathering<E: Elimination>(
+fn fold_by_gathering<E: Elimination, const N: usize>(
     how: E,
     stride: usize,
     domain: usize,
-    mut from: &[Cost],
-    mut into: &mut [Cost],
+    from: &[Cost],
+    into: &mut [Cost],
 ) {
-    if (stride, domain) == (1, 2) {
-        let whole = into.len() / LANES * LANES;
-        for (entry, states) in into[..whole].iter_mut().zip(from.as_chunks::<2>().0) {
-            *entry = how.merge(states[0], states[1]);
-        }
-        (from, into) = (&from[2 * whole..], &mut into[whole..]);
-    }
     let (mut group, mut place) = (0, 0);
-    for entries in into.chunks_mut(LANES) {
-        let mut starts = [0; LANES];
-        for start in &mut starts[..entries.len()] {
-            *start = group + place;
+    let (mut lanes, mut next, mut starts) = ([0.0; N], [0.0; N], [0; N]);
+    for entries in into.chunks_mut(N) {
+        if (stride, domain, entries.len()) == (1, 2, N) {
+            let pairs = &from[group..].as_chunks::<2>().0[..N];
+            for lane in 0..N {
+                [lanes[lane], next[lane]] = pairs[lane];
+            }
+            how.merge_lanes(&mut lanes, &next);
+            entries.copy_from_slice(&lanes);
+            group += 2 * N;
+            continue;
+        }
+        for (start, lane) in starts.iter_mut().zip(&mut lanes).take(entries.len()) {
+            (*start, *lane) = (group + place, from[group + place]);
             place += 1;
             if place == stride {
                 (group, place) = (group + stride * domain, 0);
             }
         }
-        let mut lanes = starts.map(|start| from[start]);
         for state in 1..domain {
-            merge_into(how, &mut lanes, &starts.map(|start| from[start + state * stride]));
+            let row = &from[state * stride..];
+            for lane in 0..N {
+                next[lane] = row[starts[lane].min(row.len() - 1)];
+            }
+            how.merge_lanes(&mut lanes, &next);
         }
-        entries.iter_mut().zip(lanes).for_each(|(entry, cost)| *entry = cost);
+        entries.iter_mut().zip(&lanes).for_each(|(entry, cost)| *entry = *cost);
     }
 }
 

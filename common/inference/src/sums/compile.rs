@@ -6,8 +6,9 @@ use std::sync::OnceLock;
 
 use aogrid_model::VarId;
 
+use super::scaled::Span;
 use super::{Input, Narrowing, Part, Step, SumPlan};
-use crate::kernel::{sum_ticks_for, ticks_for};
+use crate::kernel::ticks_for;
 use crate::table::unite;
 use crate::{Meter, Network, Table, table_size};
 
@@ -60,9 +61,20 @@ impl SumPlan {
             }
         }
         let parts = (0..parts).map(|_| Part::default()).collect();
-        let steps = Vec::new();
-        let mut plan =
-            Self { originals, domains, eliminated, tables, steps, parts, part_of, entries: 0 };
+        let weights: Result<_, _> =
+            tables.iter().map(|table| Span::weights_of(&table.costs)).collect();
+        let (steps, weights) = (Vec::new(), weights.ok());
+        let mut plan = Self {
+            originals,
+            domains,
+            eliminated,
+            tables,
+            weights,
+            steps,
+            parts,
+            part_of,
+            entries: 0,
+        };
         plan.make_steps(summed);
         plan.find_selectors(summed);
         plan.place_messages(keeps_all);
@@ -202,8 +214,7 @@ impl SumPlan {
                 let len = table_size(&step.scope, &self.domains);
                 let entries = table_size(&step.joint, &self.domains) as f64;
                 let first = if keeps_all { 0 } else { selected_by[id].trailing_zeros() as usize };
-                ticks += states_from(first)
-                    * (ticks_for(entries, step.inputs.len()) + sum_ticks_for(entries));
+                ticks += states_from(first) * ticks_for(entries, step.inputs.len());
                 let place = if is_passing(id, step) {
                     passing.take(len)
                 } else {

@@ -1,8 +1,11 @@
 //! One thread's messages under a plan, and bringing them up to date.
 
+use std::sync::OnceLock;
+
 use aogrid_model::{Cost, State, VarId};
 use smallvec::SmallVec;
 
+use super::scaled::{OutOfRange, Span};
 use super::{Input, Part, SumPlan};
 use crate::buffer::Buffer;
 use crate::kernel::{Elimination, Kernel, Layout, Sum};
@@ -10,6 +13,8 @@ use crate::{Meter, Network, Ticks, View, table_size};
 
 pub struct Evaluator {
     pub(super) messages: Buffer,
+    /// Of each message, for as long as they hold weights and not costs.
+    pub(super) spans: Option<Vec<Span>>,
     pub(super) stale: Vec<bool>,
     /// Of the plan's variables that select slices.
     pub(super) states: Vec<State>,
@@ -22,21 +27,52 @@ impl SumPlan {
     pub fn evaluator(&self) -> Option<Evaluator> {
         Some(Evaluator {
             messages: Buffer::zeroed(self.entries)?,
+            spans: self.weights.as_ref().map(|_| vec![Span::default(); self.steps.len()]),
             stale: vec![true; self.steps.len()],
             states: vec![0; self.domains.len()],
             seen: self.parts.iter().map(|part| vec![0; part.selectors.len()]).collect(),
         })
     }
 
-    /// The slice of a table that these states select.
+    /// The slice of a table that these states select, as weights or as costs.
     #[inline]
-    pub(super) fn slice(&self, id: usize, free: usize, states: &[State]) -> View<'_> {
-        let table = &self.tables[id];
-        let (scope, selectors) = table.scope.split_at(free);
+    pub(super) fn slice(&self, id: usize, free: usize, states: &[State], scaled: bool) -> View<'_> {
+        let (scope, selectors) = self.tables[id].scope.split_at(free);
         let place = |index, &var: &VarId| index * self.domains[var] + states[var] as usize;
         let start = selectors.iter().rev().fold(0, place) * table_size(scope, &self.domains);
-        View { scope, costs: &table.costs[start..] }
+        let weights = self.weights.as_ref().filter(|_| scaled);
+        View { scope, costs: &weights.map_or(&self.tables[id].costs, |all| &all[id].0)[start..] }
     }
+
+    #[inline]
+    pub(super) fn span(&self, input: Input, messages: &[Span]) -> Span {
+        match input {
+            Input::Table { id, .. } => {
+                self.weights.as_ref().map_or(Span::default(), |all| all[id].1)
+            }
+            Input::Message(sender) => messages[sender],
+        }
+    }
+}
+
+/// One call of the kernel: on weights if their spans are given, and otherwise on costs.
+#[inline]
+pub(super) fn multiply_and_sum(
+    kernel: &mut Kernel,
+    layout: &Layout,
+    inputs: &[View],
+    spans: Option<impl Iterator<Item = Span>>,
+    out: &mut [f64],
+    meter: &mut Meter,
+) -> Result<Span, OutOfRange> {
+    let Some(spans) = spans else {
+        meter.spend(kernel.repeat(Sum::PLAIN, layout, inputs, out));
+        return Ok(Span::default());
+    };
+    let log2_terms = (layout.blocks * layout.block_len).ilog2() + 1 - out.len().ilog2();
+    let (product, span) = Span::product(spans, log2_terms.into())?;
+    meter.spend(kernel.repeat(product, layout, inputs, out));
+    Ok(span.narrowed(out))
 }
 
 impl Evaluator {
@@ -86,6 +122,11 @@ impl Evaluator {
         })
     }
 
+    pub(super) fn fall_back_on_costs(&mut self) {
+        self.spans = None;
+        self.stale.fill(true);
+    }
+
     /// The cost of the selected slice of a part.
     pub(super) fn refresh(
         &mut self,
@@ -103,7 +144,10 @@ impl Evaluator {
         }
         for id in part.steps.clone() {
             if std::mem::take(&mut self.stale[id]) {
-                meter.spend(self.run(plan, id, kernel));
+                if self.run(plan, id, kernel, meter).is_err() {
+                    self.fall_back_on_costs();
+                    return self.refresh(plan, index, kernel, meter);
+                }
                 plan.steps[id].receiver.into_iter().for_each(|to| self.stale[to] = true);
                 if meter.stopped() {
                     // Messages that share their place would be overwritten before they are read.
@@ -113,18 +157,27 @@ impl Evaluator {
             }
         }
         let cost = |input: &Input| match *input {
-            Input::Table { id, free } => plan.slice(id, free, &self.states).costs[0],
-            Input::Message(sender) => self.messages[plan.steps[sender].place.start],
+            Input::Table { id, free } => plan.slice(id, free, &self.states, false).costs[0],
+            Input::Message(sender) => {
+                let entry = self.messages[plan.steps[sender].place.start];
+                self.spans.as_ref().map_or(entry, |spans| spans[sender].scale - entry.ln())
+            }
         };
         (!meter.stopped()).then(|| part.totals.iter().map(cost).sum())
     }
 
-    fn run(&mut self, plan: &SumPlan, id: usize, kernel: &mut Kernel) -> Ticks {
-        let step = &plan.steps[id];
+    fn run(
+        &mut self,
+        plan: &SumPlan,
+        id: usize,
+        kernel: &mut Kernel,
+        meter: &mut Meter,
+    ) -> Result<(), OutOfRange> {
+        let (step, scaled) = (&plan.steps[id], self.spans.is_some());
         let (before, rest) = self.messages.split_at_mut(step.place.start);
         let (out, after) = rest.split_at_mut(step.place.len());
         let view = |input: &Input| match *input {
-            Input::Table { id, free } => plan.slice(id, free, &self.states),
+            Input::Table { id, free } => plan.slice(id, free, &self.states, scaled),
             Input::Message(sender) => {
                 let sender = &plan.steps[sender];
                 let costs = match sender.place.start.checked_sub(step.place.end) {
@@ -135,12 +188,13 @@ impl Evaluator {
             }
         };
         let inputs: SmallVec<[View; 16]> = step.inputs.iter().map(view).collect();
-        match &step.layout {
-            Some(kept) => {
-                let layout = kept.get_or_init(|| Layout::new(&plan.domains, &inputs, &step.scope));
-                kernel.repeat(Sum::PLAIN, layout, &inputs, out)
-            }
-            None => kernel.eliminate(Sum::PLAIN, &plan.domains, &inputs, &step.scope, out),
-        }
+        let (arrange, fresh) =
+            (|| Layout::new(&plan.domains, &inputs, &step.scope), OnceLock::new());
+        let layout = step.layout.as_ref().unwrap_or(&fresh).get_or_init(arrange);
+        let spans =
+            self.spans.as_ref().map(|all| step.inputs.iter().map(|&input| plan.span(input, all)));
+        let span = multiply_and_sum(kernel, layout, &inputs, spans, out, meter)?;
+        self.spans.iter_mut().for_each(|spans| spans[id] = span);
+        Ok(())
     }
 }

@@ -4,9 +4,14 @@
 use aogrid_model::{Cost, State, VarId};
 use serde::{Deserialize, Serialize};
 
+use super::evaluate::multiply_and_sum;
+use super::scaled::{OutOfRange, Span};
 use super::{Evaluator, Input, SumPlan};
-use crate::kernel::{Elimination, Kernel, Sum};
+use crate::kernel::{Elimination, Kernel, Layout, Sum};
 use crate::{Meter, Table, View, least, table_size};
+
+/// With more, the inputs are multiplied once and not once for each of them.
+const FEW_SENDERS: usize = 3;
 
 /// A weighted mean of distributions, with their total weight as a cost.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -59,7 +64,7 @@ impl Evaluator {
         let part = &plan.parts[index];
         let (mut mixture, mut members) = (Mixture::EMPTY, Vec::new());
         self.select(plan, part, assignment);
-        loop {
+        'slices: loop {
             let cost = self.refresh(plan, index, kernel, meter)?;
             if cost < Cost::INFINITY {
                 let cut = part.selectors[..part.cutset].iter().map(|&(var, _)| var);
@@ -67,8 +72,10 @@ impl Evaluator {
                 let mut found: Vec<_> = cut.map(certain).collect();
                 self.stale[part.steps.clone()].fill(true);
                 for id in part.steps.clone().rev() {
-                    self.hand_down(plan, id, &mut found, kernel, meter);
-                    if meter.stopped() {
+                    if self.hand_down(plan, id, &mut found, kernel, meter).is_err() {
+                        self.fall_back_on_costs();
+                        continue 'slices;
+                    } else if meter.stopped() {
                         return None;
                     }
                 }
@@ -94,41 +101,67 @@ impl Evaluator {
         found: &mut Vec<(VarId, Vec<f64>)>,
         kernel: &mut Kernel,
         meter: &mut Meter,
-    ) {
-        let step = &plan.steps[id];
-        let mut onto = |inputs: &[View], scope: &[VarId]| {
+    ) -> Result<(), OutOfRange> {
+        let (step, scaled) = (&plan.steps[id], self.spans.is_some());
+        let mut onto = |inputs: &[(View, Span)], scope: &[VarId]| {
+            let views: Vec<_> = inputs.iter().map(|input| input.0).collect();
+            let spans = scaled.then(|| inputs.iter().map(|input| input.1));
+            let layout = Layout::new(&plan.domains, &views, scope);
             let mut costs = vec![0.0; table_size(scope, &plan.domains)];
-            meter.spend(kernel.eliminate(Sum::PLAIN, &plan.domains, inputs, scope, &mut costs));
-            Table { scope: scope.to_vec(), costs }
+            let span = multiply_and_sum(kernel, &layout, &views, spans, &mut costs, meter)?;
+            Ok((Table { scope: scope.to_vec(), costs }, span))
         };
-        let view = |input: &Input| match *input {
-            Input::Table { id, free } => plan.slice(id, free, &self.states),
-            Input::Message(id) => View {
-                scope: &plan.steps[id].scope,
-                costs: &self.messages[plan.steps[id].place.clone()],
-            },
+        let read = |&input: &Input| {
+            let view = match input {
+                Input::Table { id, free } => plan.slice(id, free, &self.states, scaled),
+                Input::Message(id) => {
+                    let sender = &plan.steps[id];
+                    View { scope: &sender.scope, costs: &self.messages[sender.place.clone()] }
+                }
+            };
+            (view, self.spans.as_ref().map_or(Span::default(), |spans| plan.span(input, spans)))
         };
         let returned = step.receiver.map(|_| Input::Message(id));
-        let inputs: Vec<_> = step.inputs.iter().chain(&returned).map(view).collect();
+        let mut inputs: Vec<_> = step.inputs.iter().chain(&returned).map(read).collect();
         let senders = step.inputs.iter().filter_map(|input| match *input {
-            Input::Message(sender) => Some(&plan.steps[sender]),
+            Input::Message(sender) => Some(sender),
             Input::Table { .. } => None,
         });
-        let beliefs: Vec<_> = senders.clone().map(|sender| onto(&inputs, &sender.scope)).collect();
+        let whole;
+        if senders.clone().count() > FEW_SENDERS
+            && table_size(&step.joint, &plan.domains) <= plan.entries
+        {
+            whole = onto(&inputs, &step.joint)?;
+            inputs = vec![(whole.0.view(), whole.1)];
+        }
+        let beliefs = senders.clone().map(|sender| onto(&inputs, &plan.steps[sender].scope));
+        let beliefs = beliefs.collect::<Result<Vec<_>, _>>()?;
 
         let own: Vec<_> = step.joint.iter().copied().filter(|v| !step.scope.contains(v)).collect();
-        let covers = |belief: &&Table| own.iter().all(|var| belief.scope.contains(var));
-        let joint = match beliefs.iter().filter(covers).min_by_key(|belief| belief.costs.len()) {
-            Some(belief) => onto(&[belief.view()], &own),
-            None => onto(&inputs, &own),
+        let covering =
+            beliefs.iter().filter(|(table, _)| own.iter().all(|v| table.scope.contains(v)));
+        let joint = match covering.min_by_key(|(table, _)| table.costs.len()) {
+            Some((table, span)) => onto(&[(table.view(), *span)], &own)?,
+            None => onto(&inputs, &own)?,
         };
         for &var in &own {
-            found.push((var, Mixture::normalised(&onto(&[joint.view()], &[var]).costs)));
+            let mut costs = onto(&[(joint.0.view(), joint.1)], &[var])?.0.costs;
+            costs.iter_mut().filter(|_| scaled).for_each(|weight| *weight = -weight.ln());
+            found.push((var, Mixture::normalised(&costs)));
         }
-        for (sender, belief) in senders.zip(beliefs) {
-            for (cost, belief) in self.messages[sender.place.clone()].iter_mut().zip(belief.costs) {
-                *cost = if belief == Cost::INFINITY { belief } else { belief - *cost };
+        for (sender, (belief, span)) in senders.zip(beliefs) {
+            let message = &mut self.messages[plan.steps[sender].place.clone()];
+            let entries = message.iter_mut().zip(belief.costs);
+            if let Some(spans) = &mut self.spans {
+                let span = span.over(spans[sender])?;
+                entries.for_each(|(own, all)| *own = if all == 0.0 { all } else { all / *own });
+                spans[sender] = span.narrowed(message);
+            } else {
+                entries.for_each(|(own, all)| {
+                    *own = if all == Cost::INFINITY { all } else { all - *own }
+                });
             }
         }
+        Ok(())
     }
 }

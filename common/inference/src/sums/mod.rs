@@ -8,6 +8,7 @@ mod compile;
 mod cutset;
 mod evaluate;
 mod marginals;
+mod scaled;
 
 use std::ops::Range;
 use std::sync::OnceLock;
@@ -60,6 +61,8 @@ pub struct SumPlan {
     /// How many variables are eliminated.
     eliminated: usize,
     tables: Vec<Table>,
+    /// The same as weights, if they fit.
+    weights: Option<Vec<(Vec<f64>, scaled::Span)>>,
     /// Senders come before receivers.
     steps: Vec<Step>,
     parts: Vec<Part>,
