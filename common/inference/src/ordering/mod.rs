@@ -2,6 +2,7 @@
 //!
 //! They are *constrained*: no maximised variable is eliminated while it has a summed neighbour.
 
+mod anneal;
 mod min_fill;
 mod pseudo_tree;
 mod refine;
@@ -16,6 +17,8 @@ use min_fill::MinFill;
 
 /// What the first try may spend whatever the allowance: a poor ordering costs far more.
 const FIRST_TRY_TICKS: Ticks = 40_000_000;
+/// Beyond this, several runs do better than one.
+const LONGEST_ANNEALING: Ticks = 150_000_000;
 
 /// The primal graph: two variables are neighbours if a table has both.
 #[derive(Clone)]
@@ -46,6 +49,11 @@ impl Graph {
             summed: kept.iter().map(|&var| self.summed[var]).collect(),
             neighbours: kept.iter().map(neighbours).collect(),
         }
+    }
+
+    /// Whether the constraint rules out any order.
+    fn is_mixed(&self) -> bool {
+        self.summed.windows(2).any(|pair| pair[0] != pair[1])
     }
 
     pub(crate) fn domain(&self, var: VarId) -> usize {
@@ -84,27 +92,38 @@ pub fn search(
     rng: &mut Rng,
     meter: &mut Meter,
 ) -> PseudoTree {
-    let start = meter.spent();
-    let restarts_until = start + meter.left() / 3;
-    let worth_more = |best: &PseudoTree, meter: &Meter| {
-        !meter.exhausted() && best.log2_entries().exp2() > 4.0 * (meter.spent() - start + 1) as f64
+    let (start, allowance) = (meter.spent(), meter.left());
+    // What is worth spending yet, up to this share of the allowance.
+    let left = |best: &PseudoTree, share: f64, meter: &Meter| {
+        let worth = (best.log2_entries().exp2() / 4.0).min(share * allowance as f64) as Ticks;
+        if meter.stopped() { 0 } else { worth.saturating_sub(meter.spent() - start) }
     };
-    let variables = graph.domains.len();
-    let mut min_fill = MinFill::new(graph, variables, meter);
+    let keep_better = |best: &mut PseudoTree, order: Vec<VarId>, meter: &mut Meter| {
+        let tree = PseudoTree::new(graph, &order, meter);
+        if tree.is_better_than(best) {
+            *best = tree;
+        }
+    };
+    let mut min_fill = MinFill::new(graph, graph.domains.len(), meter);
     let mut best = known.unwrap_or_else(|| {
         let allowance = meter.left().max(FIRST_TRY_TICKS);
         let order = meter.within(allowance, |meter| min_fill.complete_order(rng, meter));
         PseudoTree::new(graph, &order, meter)
     });
-    while meter.spent() < restarts_until && worth_more(&best, meter) {
+    let can_anneal = |best: &PseudoTree| best.has_all_contexts() && !graph.is_mixed();
+    while left(&best, if can_anneal(&best) { 0.1 } else { 0.33 }, meter) > 0 {
         if let Some(order) = min_fill.order_within(best.log2_entries(), rng, meter) {
-            let tree = PseudoTree::new(graph, &order, meter);
-            if tree.is_better_than(&best) {
-                best = tree;
-            }
+            keep_better(&mut best, order, meter);
         }
     }
-    while best.has_all_contexts() && worth_more(&best, meter) {
+    while can_anneal(&best) {
+        let ticks = left(&best, 0.87, meter).min(LONGEST_ANNEALING);
+        match meter.within(ticks, |meter| refine::anneal_region(graph, &best, rng, meter)) {
+            Some(order) => keep_better(&mut best, order, meter),
+            None => break,
+        }
+    }
+    while best.has_all_contexts() && left(&best, 1.0, meter) > 0 {
         if let Some(order) = refine::reorder_region(graph, &best, rng, meter) {
             best = PseudoTree::new(graph, &order, meter);
         }

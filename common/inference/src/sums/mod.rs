@@ -25,6 +25,8 @@ use crate::{Meter, Network, Table};
 
 /// The kernel indexes a table with 32 bits.
 const LOG2_LARGEST_BUCKET: f64 = 31.0;
+/// Messages of this size stay in the second-level cache.
+const CACHE_BYTES: u64 = 1 << 20;
 const LEAST_PASSES: f64 = 12.0;
 
 /// What a plan may take.
@@ -140,12 +142,36 @@ impl SumPlan {
             }
             let plan = Self::compile(network, &narrowing, limits.marginals, meter);
             if plan.bytes() <= limits.bytes {
+                let plan = plan.sliced_for_speed(network, narrowing, limits, meter);
                 return (plan.ticks() <= limits.ticks).then_some(plan);
             }
             let excess = (plan.bytes() as f64 / limits.bytes.max(1) as f64).log2();
             log2_cap = narrowing.log2_largest_bucket() - (excess - 1.0).max(0.5);
         }
         None
+    }
+
+    /// Where a few variables are in all the large tables, conditioning on them repeats little work,
+    /// and saves touching much memory.
+    fn sliced_for_speed(
+        mut self,
+        network: &Network,
+        mut narrowing: Narrowing,
+        limits: Limits,
+        meter: &mut Meter,
+    ) -> Self {
+        let is_worth_trying = |plan: &Self| {
+            let fresh = FRESH_ENTRY_TICKS * plan.entries as f64;
+            plan.bytes() > CACHE_BYTES && fresh > (100 * network.pass_ticks()) as f64
+        };
+        while limits.conditions && is_worth_trying(&self) && !meter.stopped() {
+            narrowing.cut_one(meter);
+            match Self::compile(network, &narrowing, limits.marginals, meter) {
+                sliced if sliced.ticks() < self.ticks() => self = sliced,
+                _ => break,
+            }
+        }
+        self
     }
 
     /// A plan for `network` once enough of its summed variables have become maximised ones for
