@@ -99,6 +99,7 @@ pub struct Solution {
     /// Absent if the sum is too wide to know.
     pub log10: Option<f64>,
     pub lower_log10: f64,
+    pub confidence: Option<Confidence>,
     pub assignment: Vec<Option<State>>,
 }
 

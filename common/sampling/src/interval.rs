@@ -5,7 +5,7 @@
 //! inverse of the risk (Ville's inequality). Fan's inequality bounds those winnings from below by
 //! the first two moments, and the stake is spread over bets of all sizes.
 
-use aogrid_model::Cost;
+use aogrid_model::{Confidence, Cost, cost_to_log10};
 use serde::{Deserialize, Serialize};
 
 use crate::Tally;
@@ -28,6 +28,18 @@ impl Interval {
 
     pub fn within(self, other: Self) -> Self {
         Self { least: self.least.max(other.least), most: self.most.min(other.most) }
+    }
+
+    /// As users see it, widened to hold the estimate. The `error` is relative to the estimate.
+    pub fn report(self, estimate: Cost, error: f64, level: f64) -> Confidence {
+        let log10 = |cost: Cost| cost.is_finite().then(|| cost_to_log10(cost));
+        Confidence {
+            level,
+            lower_log10: log10(self.most.max(estimate)),
+            upper_log10: log10(self.least.min(estimate)),
+            estimate_log10: cost_to_log10(estimate),
+            standard_error_log10: error / std::f64::consts::LN_10,
+        }
     }
 }
 

@@ -33,6 +33,12 @@ impl Tally {
         self.total.cost + (self.samples.max(1) as f64).ln()
     }
 
+    /// The standard error of the mean over the mean, unless no sample has had weight.
+    pub fn relative_error(&self) -> Option<f64> {
+        let variance = self.relative_variance() / (self.samples as f64 - 1.0);
+        self.mean().is_finite().then(|| if self.samples > 1 { variance.sqrt() } else { 1.0 })
+    }
+
     /// The variance of one sample over the square of the mean, as far as the samples show it.
     /// They must have some weight.
     pub fn relative_variance(&self) -> f64 {

@@ -1,12 +1,13 @@
 //! The value of a sum: exact if the allowance permits, and otherwise between certain bounds.
 //!
-//! Weighted mini-buckets overestimate it. To underestimate it, a cutset is fixed near the likeliest
+//! Weighted mini-buckets overestimate it, and samples from them estimate it. To underestimate it, a cutset is fixed near the likeliest
 //! assignment and the rest is summed exactly. Each state of the cutset that is tried adds to that.
 
 use std::collections::{BinaryHeap, HashSet};
 
 use aogrid_inference::kernel::{Elimination, Kernel, Sum};
 use aogrid_inference::minibucket::{Cap, MiniBuckets, Partition};
+use aogrid_inference::ordering::PseudoTree;
 use aogrid_inference::reduce::{Rules, Trail, simplify};
 use aogrid_inference::sums::{Limits, Narrowing, SumPlan};
 use aogrid_inference::{Meter, Network, Ticks};
@@ -17,11 +18,17 @@ use aogrid_search::afresh::{self, Effort};
 use aogrid_search::local::Annealer;
 use aogrid_search::m_best::Ranked;
 
+use crate::Tally;
+use crate::importance::Proposal;
+
 /// Whatever the allowance, a sum is done exactly if it takes no more than this many passes.
 const FREE_PASSES: Ticks = 40;
 const PLANNED_TIGHTENINGS: f64 = 3.0;
 /// The cutset is large enough for about this many of its states to be tried.
 const PLANNED_SLICES: f64 = 6.0;
+
+/// Enough for a narrow interval even at a tiny risk.
+const BEAMS: Ticks = 200;
 
 pub struct Valuation {
     /// The cost is at least this,
@@ -30,6 +37,8 @@ pub struct Valuation {
     pub cost: Cost,
     /// A likely assignment, if the sum is not exact.
     pub likely: Option<Vec<State>>,
+    /// And then estimates, with the cost that none of them can be below.
+    pub samples: Option<(Tally, Cost)>,
 }
 
 /// Sums over every variable. `hint` is a likely assignment. `None` if the meter is stopped.
@@ -44,7 +53,7 @@ pub fn value(
     let ticks = meter.left().max(FREE_PASSES * network.pass_ticks());
     let mut trail = Trail::default();
     let network = simplify(network.with_all_summed(), Rules::Structure, &mut trail, meter);
-    let exactly = |cost| Valuation { floor: cost, cost, likely: None };
+    let exactly = |cost| Valuation { floor: cost, cost, likely: None, samples: None };
     if network.variables() == 0 {
         return Some(exactly(network.constant));
     }
@@ -60,10 +69,14 @@ pub fn value(
     let start: Vec<_> = known.into_iter().map(|state| state.unwrap_or(0)).collect();
     let likely = likeliest(&network, &start, (ticks / 8).min(4 * bytes), rng, meter)?;
     let ordered = network.reordered(&narrowing.order());
-    let limits = Limits { ticks: ticks as f64 / 3.0, ..limits };
+    let limits = Limits { ticks: ticks as f64 / 4.0, ..limits };
     let cost = underestimate(network, narrowing, likely.clone(), limits, kernel, rng, meter)?;
-    let floor = overestimate(&ordered, cost, limits, kernel, meter)?;
-    Some(Valuation { floor: floor.min(cost), cost, likely: Some(trail.lift(likely)) })
+    let buckets = overestimate(&ordered, cost, limits, kernel, meter)?;
+    let proposal = Proposal::new(&ordered, &PseudoTree::of(&ordered, meter), &buckets, false);
+    let width = proposal.widest(ticks / 4 / BEAMS, bytes / 2);
+    let tally = meter.within(ticks / 4, |meter| proposal.sample(width, rng, meter))?;
+    let (floor, likely) = (buckets.bound(), Some(trail.lift(likely)));
+    Some(Valuation { floor: floor.min(cost), cost, likely, samples: Some((tally, floor)) })
 }
 
 /// A likely assignment of all variables, no worse than `start`. `None` if the meter is stopped.
@@ -87,7 +100,7 @@ fn overestimate(
     limits: Limits,
     kernel: &mut Kernel,
     meter: &mut Meter,
-) -> Option<Cost> {
+) -> Option<MiniBuckets> {
     let affordable = |partition: &Partition| {
         let entries = 2 * (partition.stored + partition.shift_entries);
         partition.work(PLANNED_TIGHTENINGS) <= limits.ticks
@@ -96,7 +109,7 @@ fn overestimate(
     let guess = (limits.ticks / (10 * ordered.variables()) as f64).max(2.0).log2() as u32;
     let partition = Partition::largest(ordered, Cap::NONE, guess, affordable, meter);
     let tightenings = partition.tightenings_within(limits.ticks).min(10);
-    Some(MiniBuckets::new(ordered, partition, tightenings, cutoff, kernel, meter)?.bound())
+    MiniBuckets::new(ordered, partition, tightenings, cutoff, kernel, meter)
 }
 
 /// Adds up states of a cutset, best first from `start`, by changing one variable at a time.

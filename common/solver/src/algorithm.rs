@@ -1,7 +1,7 @@
 //! The algorithms that users can name, and the search that each runs on a node.
 
 use aogrid_search::aobb::Aobb;
-use aogrid_search::best_first::{Aobf, BestFirst};
+use aogrid_search::best_first::{Aaobf, Aobf, BestFirst, Laobf, Lndfs};
 use aogrid_search::cutset::{self, Cutset};
 use aogrid_search::rbfaoo::{Rbfaoo, WeightedRbfaoo};
 use aogrid_search::{NodeId, NodeSearch, Subproblem};
@@ -21,6 +21,9 @@ pub enum Algorithm {
     Rbfaoo,
     Sprbfaoo,
     Wrbfaoo,
+    Laobf,
+    Aaobf,
+    Lndfs,
     Cutset,
     Lds,
     Elimination,
@@ -31,7 +34,7 @@ pub enum Algorithm {
 
 impl Algorithm {
     /// Every algorithm, under the name that users give it.
-    pub const NAMED: [(&str, Self); 12] = [
+    pub const NAMED: [(&str, Self); 15] = [
         ("auto", Self::Auto),
         ("aobb", Self::Aobb),
         ("braobb", Self::Braobb),
@@ -39,6 +42,9 @@ impl Algorithm {
         ("rbfaoo", Self::Rbfaoo),
         ("sprbfaoo", Self::Sprbfaoo),
         ("wrbfaoo", Self::Wrbfaoo),
+        ("laobf", Self::Laobf),
+        ("aaobf", Self::Aaobf),
+        ("lndfs", Self::Lndfs),
         ("cutset", Self::Cutset),
         ("lds", Self::Lds),
         ("elimination", Self::Elimination),
@@ -85,7 +91,10 @@ impl Algorithm {
 
     /// Whether it needs memory of its own besides the cache.
     pub(crate) fn needs_own_memory(self) -> bool {
-        matches!(self, Self::Aobf | Self::Wrbfaoo | Self::Cutset)
+        matches!(
+            self,
+            Self::Aobf | Self::Laobf | Self::Aaobf | Self::Lndfs | Self::Wrbfaoo | Self::Cutset
+        )
     }
 
     /// What contestant number `place` of a dovetailed job runs.
@@ -113,6 +122,11 @@ impl Algorithm {
         match self {
             Self::Aobb => Box::new(Aobb::new(subproblem, false)),
             Self::Aobf => Box::new(BestFirst::new(subproblem, Aobf, memory)),
+            Self::Laobf => {
+                Box::new(BestFirst::new(subproblem, Laobf::new(options.dive_period), memory))
+            }
+            Self::Aaobf => Box::new(BestFirst::new(subproblem, Aaobf::default(), memory)),
+            Self::Lndfs => Box::new(BestFirst::new(subproblem, Lndfs, memory)),
             Self::Rbfaoo => Box::new(Rbfaoo::new(subproblem, overestimation, None)),
             Self::Sprbfaoo => {
                 Box::new(Rbfaoo::new(subproblem, overestimation, Some(&site.kernel_threads)))

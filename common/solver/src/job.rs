@@ -185,6 +185,8 @@ impl Options {
             "--overestimation must be a number of at least 1e-6".into()
         } else if self.overestimation.is_some() && !overestimates {
             "--overestimation needs --algorithm rbfaoo, sprbfaoo or wrbfaoo".into()
+        } else if self.dive_period.is_some() && algorithm != Algorithm::Laobf {
+            "--dive-period needs --algorithm laobf".into()
         } else if (self.cutset_width.is_some() || self.interleave) && algorithm != Algorithm::Cutset
         {
             "--cutset-width and --interleave need --algorithm cutset".into()

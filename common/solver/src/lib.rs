@@ -10,6 +10,7 @@ mod site;
 mod strategy;
 mod structure;
 mod task;
+mod valued;
 mod workspace;
 
 pub use algorithm::Algorithm;
@@ -18,10 +19,11 @@ pub use heuristic::central_space;
 pub use job::{FrontierPolicy, HeuristicKind, Job, Options, cutoff_below};
 pub use protocol::{
     Branching, Instruction, JobId, Lease, LeaseId, Lessons, News, Outcome, Part, Report, Samples,
-    Start, Usage, Valued, Work,
+    Start, Usage, Work,
 };
 pub use site::Site;
 pub use strategy::{Activity, Assignment, Standing, Strategy};
 pub use structure::{Structure, quick_ordering, structure};
 pub use task::{Signals, Task};
+pub use valued::Valued;
 pub use workspace::Workspace;

@@ -10,7 +10,7 @@ use aogrid_search::dynamic::Conditioned;
 use aogrid_search::{Finding, Lesson, NodeId};
 use serde::{Deserialize, Serialize};
 
-use crate::{Algorithm, Epoch, EpochId, Job};
+use crate::{Algorithm, Epoch, EpochId, Job, Valued};
 
 pub type JobId = u64;
 /// Never used twice, so it is also the generation of the work that it covers: a report from a
@@ -87,7 +87,7 @@ pub enum Work {
     /// List the assignments of one part that are below the cutoff, up to the number wanted.
     List { heuristic: Ticks, optimum: Start, part: Part },
     /// Do the sums of these assignments of the original model, or bound them.
-    Value { assignments: Vec<Arc<Vec<State>>> },
+    Value { assignments: Vec<Vec<State>> },
     /// Improve on an assignment of the original model by annealing.
     Anneal { start: Start },
     /// The same, by large-neighbourhood search.
@@ -114,24 +114,6 @@ pub struct Report {
     /// Since the last report.
     pub usage: Usage,
     pub news: News,
-}
-
-/// An assignment of the original model, and certain bounds on its cost. The states of its summed
-/// variables are only a hint. If there are none, the master scores it for itself.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Valued {
-    pub states: Vec<State>,
-    pub floor: Cost,
-    pub cost: Cost,
-    /// Whether the cost is exact, and from the original model.
-    pub rescored: bool,
-}
-
-impl Valued {
-    /// With its exact cost in some epoch.
-    pub fn at(states: Vec<State>, cost: Cost) -> Self {
-        Self { states, floor: cost, cost, rescored: false }
-    }
 }
 
 /// Their marginals are those of the original model.

@@ -13,10 +13,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use aogrid_model::{Cost, StopReason, VarId};
+use aogrid_model::{Cost, State, StopReason, VarId};
 use aogrid_solver::{
-    Activity, Assignment, Epoch, EpochId, Instruction, Job, JobId, LeaseId, Start, Strategy,
-    Valued, quick_ordering,
+    Activity, Assignment, Epoch, EpochId, Instruction, Job, JobId, LeaseId, Strategy, Valued,
+    quick_ordering,
 };
 
 use crate::conditioning::Conditioning;
@@ -79,7 +79,7 @@ pub struct Run {
     /// Whether a worker has found the whole sum within the work of a heuristic.
     is_affordable: bool,
     /// A warm start whose sum has yet to be done.
-    unvalued_start: Start,
+    unvalued_start: Option<Vec<State>>,
     /// The ordering that proved the optimum, if listing has since moved on from it.
     ordering: Option<Vec<VarId>>,
     /// The epoch of each contestant that has had a turn.
@@ -146,7 +146,7 @@ impl Run {
             // No sum is less than one of its terms.
             let cost = run.job.model.cost(&start);
             let valued = Valued { floor: Cost::NEG_INFINITY, ..Valued::at(start, cost) };
-            run.unvalued_start = run.job.has_sums().then(|| Arc::new(valued.states.clone()));
+            run.unvalued_start = run.job.has_sums().then(|| valued.states.clone());
             run.consider(valued);
             run.announce(now, out);
         }

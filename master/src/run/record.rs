@@ -75,7 +75,7 @@ impl Record {
     }
 
     fn upper(&self) -> Cost {
-        self.shortlist.best().map_or(Cost::INFINITY, |(cost, _)| cost)
+        self.shortlist.best_cost()
     }
 
     /// The cutoff, or else the estimate of a sum.
@@ -92,7 +92,7 @@ impl Record {
     }
 
     pub fn assignment(&self) -> Option<Arc<Vec<State>>> {
-        self.shortlist.best().map(|(_, assignment)| assignment.clone())
+        self.shortlist.likeliest()
     }
 
     /// Only assignments below this matter.
@@ -211,7 +211,8 @@ impl Record {
         let Progress { seconds, lower_log10, upper_log10, confidence, .. } = self.progress(now);
         let rate =
             |count: u64, seconds: f64| if seconds > 0.0 { count as f64 / seconds } else { 0.0 };
-        let best = self.shortlist.solutions().next();
+        let solutions = self.shortlist.solutions();
+        let best = solutions.first().cloned();
         let sum = self.estimates.as_ref().and_then(|known| known.estimate(self.lower, true));
         let sum = sum.filter(|estimate| estimate.sum.cost.is_finite());
         let log10 = sum.as_ref().map(|estimate| cost_to_log10(estimate.sum.cost));
@@ -222,13 +223,13 @@ impl Record {
             log10: log10.or(best.as_ref().and_then(|best| best.log10)),
             lower_log10,
             upper_log10,
-            confidence,
+            confidence: confidence.or(best.as_ref().and_then(|best| best.confidence)),
             method: sum.as_ref().map(|estimate| estimate.method.name().into()),
             marginals: sum
                 .filter(|_| self.task == Task::Mar)
                 .map(|estimate| estimate.sum.marginals),
             assignment: best.map(|best| best.assignment),
-            solutions: (self.best > 0).then(|| self.shortlist.solutions().collect()),
+            solutions: (self.best > 0).then_some(solutions),
             ordering: self.ordering.clone(),
             seconds,
             stats: Stats {

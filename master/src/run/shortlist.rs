@@ -1,7 +1,8 @@
 //! The best distinct assignments of a job so far.
 //!
-//! Where variables are summed, an assignment is ranked by the cost that it is sure not to exceed.
-//! It is *unscored* until its sum has been done exactly in the original model.
+//! Where variables are summed, an assignment holds its place by the cost that it is sure not to
+//! exceed. It is *unscored* until its sum has been done exactly in the original model. If the sums
+//! are too wide for that, a few *rivals* with good estimates are kept too, and may be shown first.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -9,6 +10,11 @@ use std::sync::Arc;
 use aogrid_inference::Ticks;
 use aogrid_model::{Cost, Solution, State, cost_to_log10};
 use aogrid_solver::{Job, Valued};
+
+/// Each takes as much work as a listed assignment.
+const MOST_RIVALS: usize = 2;
+/// The answer is worth its certain bound, or else samples put the chance that it is not below this.
+const RIVAL_RISK: f64 = 1e-9;
 
 /// An assignment, with its summed variables at zero.
 type Key = Arc<Vec<State>>;
@@ -31,9 +37,7 @@ impl PartialOrd for Entry {
 }
 
 struct Unscored {
-    floor: Cost,
-    /// With likely states for the summed variables.
-    states: Arc<Vec<State>>,
+    valued: Valued,
     /// The most work that valuing it has been given.
     tried: Ticks,
 }
@@ -41,21 +45,32 @@ struct Unscored {
 pub struct Shortlist {
     wanted: usize,
     summed: Vec<bool>,
+    level: f64,
     entries: BTreeSet<Entry>,
     /// The cost of each entry.
     costs: BTreeMap<Key, Cost>,
     unscored: BTreeMap<Key, Unscored>,
+    rivals: BTreeMap<Key, Unscored>,
 }
 
 impl Shortlist {
     pub fn new(job: &Job) -> Self {
-        let (entries, costs, unscored) = Default::default();
-        Self { wanted: job.options.best.max(1), summed: job.summed(), entries, costs, unscored }
+        let (entries, costs, unscored, rivals) = Default::default();
+        let (wanted, level) = (job.options.best.max(1), job.options.confidence_level());
+        Self { wanted, summed: job.summed(), level, entries, costs, unscored, rivals }
     }
 
-    pub fn best(&self) -> Option<(Cost, &Arc<Vec<State>>)> {
-        let Entry(cost, key) = self.entries.first()?;
-        Some((*cost, self.unscored.get(key).map_or(key, |unscored| &unscored.states)))
+    pub fn best_cost(&self) -> Cost {
+        self.entries.first().map_or(Cost::INFINITY, |best| best.0)
+    }
+
+    /// The assignment that seems best, with likely states for its summed variables if any are known.
+    pub fn likeliest(&self) -> Option<Key> {
+        let Entry(_, key) = self.entries.first()?;
+        let Some(own) = self.unscored.get(key) else { return Some(key.clone()) };
+        let all = [own].into_iter().chain(self.rivals.values()).map(|unscored| &unscored.valued);
+        let best = all.min_by(|a, b| a.estimate().total_cmp(&b.estimate()))?;
+        Some(Arc::new(best.states.clone()))
     }
 
     /// The cost of the last place, which is infinite while that is empty.
@@ -65,36 +80,57 @@ impl Shortlist {
     }
 
     /// Fails if it contradicts what was known of the same assignment.
-    pub fn offer(&mut self, valued: Valued) -> Result<(), String> {
-        let Valued { states, mut cost, mut floor, rescored } = valued;
+    pub fn offer(&mut self, mut valued: Valued) -> Result<(), String> {
         let kept = |(&state, &summed): (&State, &bool)| if summed { 0 } else { state };
-        let key: Key = Arc::new(states.iter().zip(&self.summed).map(kept).collect());
-        let mut tried = 0;
-        if let Some(&before) = self.costs.get(&key) {
-            let known_floor = self.unscored.get(&key).map_or(before, |known| known.floor);
-            if known_floor.max(floor) - before.min(cost) > 1e-7 + 1e-11 * before.abs() {
-                return Err(format!("an assignment was claimed at {before}, but scores {cost}"));
-            }
-            let Some(known) = self.unscored.remove(&key) else { return Ok(()) };
+        let key: Key = Arc::new(valued.states.iter().zip(&self.summed).map(kept).collect());
+        let known = self.unscored.remove(&key).or_else(|| self.rivals.remove(&key));
+        let tried = known.as_ref().map_or(0, |known| known.tried);
+        if let Some(known) = known {
+            valued = known.valued.updated_by(valued)?;
+        } else if let Some(&cost) = self.costs.get(&key) {
+            return Valued::at(Vec::new(), cost).updated_by(valued).map(drop);
+        }
+        if let Some(before) = self.costs.remove(&key) {
             self.entries.remove(&Entry(before, key.clone()));
-            if !rescored {
-                (cost, floor, tried) = (cost.min(before), floor.max(known.floor), known.tried);
-            }
-        } else if cost >= self.last_cost() {
+        }
+        if valued.cost >= self.last_cost() {
+            self.keep_rival(key, Unscored { valued, tried });
             return Ok(());
         }
-        if !rescored {
-            self.unscored.insert(key.clone(), Unscored { floor, states: Arc::new(states), tried });
+        self.costs.insert(key.clone(), valued.cost);
+        self.entries.insert(Entry(valued.cost, key.clone()));
+        if !valued.rescored {
+            self.unscored.insert(key, Unscored { valued, tried });
         }
-        self.costs.insert(key.clone(), cost);
-        self.entries.insert(Entry(cost, key));
         if self.entries.len() > self.wanted
             && let Some(Entry(_, dropped)) = self.entries.pop_last()
         {
             self.costs.remove(&dropped);
-            self.unscored.remove(&dropped);
+            if let Some(unscored) = self.unscored.remove(&dropped) {
+                self.keep_rival(dropped, unscored);
+            }
         }
         Ok(())
+    }
+
+    fn estimate_of(&self, Entry(cost, key): &Entry) -> Cost {
+        self.unscored.get(key).map_or(*cost, |unscored| unscored.valued.estimate())
+    }
+
+    fn keep_rival(&mut self, key: Key, unscored: Unscored) {
+        self.rivals.insert(key, unscored);
+        let to_beat = self.entries.last().map_or(Cost::NEG_INFINITY, |last| self.estimate_of(last));
+        let mut rivals: Vec<_> = std::mem::take(&mut self.rivals).into_iter().collect();
+        rivals.retain(|(_, rival)| {
+            rival.valued.samples.is_some() && rival.valued.estimate() < to_beat
+        });
+        rivals.sort_by(|a, b| a.1.valued.estimate().total_cmp(&b.1.valued.estimate()));
+        self.rivals.extend(rivals.into_iter().take(MOST_RIVALS));
+    }
+
+    /// Once the best are proved, estimates have nothing to add.
+    pub fn drop_rivals(&mut self) {
+        self.rivals.clear();
     }
 
     /// The least work that any unscored assignment has been given.
@@ -103,28 +139,50 @@ impl Shortlist {
     }
 
     /// Up to `most` unscored assignments that have been given less than `ticks`, and now get that.
-    pub fn take_unscored(&mut self, ticks: Ticks, most: usize) -> Vec<Arc<Vec<State>>> {
-        let due = self.unscored.values_mut().filter(|unscored| unscored.tried < ticks).take(most);
+    pub fn take_unscored(&mut self, ticks: Ticks, most: usize) -> Vec<Vec<State>> {
+        let all = self.rivals.values_mut().chain(self.unscored.values_mut());
         let take = |unscored: &mut Unscored| {
             unscored.tried = ticks;
-            unscored.states.clone()
+            unscored.valued.states.clone()
         };
-        due.map(take).collect()
+        all.filter(|unscored| unscored.tried < ticks).take(most).map(take).collect()
     }
 
     pub fn is_scored(&self) -> bool {
         self.unscored.is_empty()
     }
 
-    pub fn solutions(&self) -> impl Iterator<Item = Solution> {
-        self.entries.iter().map(|Entry(cost, key)| {
-            let is_exact = self.unscored.get(key).is_none_or(|unscored| unscored.floor >= *cost);
-            let states = key.iter().zip(&self.summed);
+    /// In the order of their values or estimates.
+    pub fn solutions(&self) -> Vec<Solution> {
+        let listed =
+            self.entries.iter().map(|Entry(cost, key)| (key, *cost, self.unscored.get(key)));
+        let rivals = self.rivals.iter().map(|(key, rival)| (key, rival.valued.cost, Some(rival)));
+        let known = listed.chain(rivals);
+        let mut all: Vec<_> =
+            known.map(|(key, cost, own)| (key, cost, own.map(|own| &own.valued))).collect();
+        let estimate =
+            |&(_, cost, own): &(_, Cost, Option<&Valued>)| own.map_or(cost, Valued::estimate);
+        all.sort_by(|a, b| estimate(a).total_cmp(&estimate(b)));
+        let is_sure = |&(_, cost, own): &(_, Cost, Option<&Valued>)| {
+            cost.min(own.map_or(cost, |own| own.interval(RIVAL_RISK).most)) <= self.best_cost()
+        };
+        if let Some(first) = all.iter().position(is_sure) {
+            all[..=first].rotate_right(1);
+        }
+        let solution = |(key, cost, own): (&Key, Cost, Option<&Valued>)| {
+            let (inexact, states) =
+                (own.filter(|own| own.floor < cost), key.iter().zip(&self.summed));
+            let confidence = |own: &Valued| {
+                let error = own.samples.as_ref()?.0.relative_error()?;
+                Some(own.interval(1.0 - self.level).report(own.estimate(), error, self.level))
+            };
             Solution {
-                log10: is_exact.then(|| cost_to_log10(*cost)),
-                lower_log10: cost_to_log10(*cost),
+                log10: inexact.is_none().then(|| cost_to_log10(cost)),
+                lower_log10: cost_to_log10(cost),
+                confidence: inexact.and_then(confidence),
                 assignment: states.map(|(&state, summed)| (!summed).then_some(state)).collect(),
             }
-        })
+        };
+        all.into_iter().filter(|one| one.1.is_finite()).take(self.wanted).map(solution).collect()
     }
 }

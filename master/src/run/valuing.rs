@@ -1,8 +1,6 @@
 //! Having the sums of the best assignments done in the original model. One that is too wide gets
 //! more work every round, which tightens its bounds.
 
-use std::sync::Arc;
-
 use aogrid_inference::Ticks;
 use aogrid_model::State;
 use aogrid_solver::{Activity, Assignment, Work};
@@ -23,6 +21,7 @@ impl Run {
         }
         let mut allowance = self.strategy.valuing();
         if self.record.is_proved() {
+            self.record.shortlist.drop_rivals();
             let tried = self.record.shortlist.least_tried().unwrap_or(0);
             allowance = allowance.max(tried.saturating_mul(3));
         } else if self.strategy.is_young() || self.strategy.is_listing() {
@@ -35,7 +34,7 @@ impl Run {
 
     fn send_valuing(
         &mut self,
-        assignments: Vec<Arc<Vec<State>>>,
+        assignments: Vec<Vec<State>>,
         allowance: Ticks,
         offer: Offer,
         out: &mut Vec<Command>,

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use aogrid_master::local;
@@ -17,10 +18,25 @@ pub fn solve(job: Job, threads: usize) -> (Answer, Vec<Progress>) {
 }
 
 pub fn solve_within(job: Job, threads: usize, memory: u64) -> (Answer, Vec<Progress>) {
-    let (resources, mut trace) = (Resources { threads, memory }, Vec::new());
-    let observe = |progress: &Progress| trace.push(*progress);
-    let answer =
-        local::solve(Arc::new(job), resources, Instant::now(), &AtomicBool::new(false), observe);
+    run(job, Resources { threads, memory }, |_| false)
+}
+
+/// Cancels the job once its trace is enough.
+pub fn solve_until(job: Job, is_enough: impl Fn(&[Progress]) -> bool) -> (Answer, Vec<Progress>) {
+    run(job, Resources { threads: 1, memory: 1 << 30 }, is_enough)
+}
+
+fn run(
+    job: Job,
+    resources: Resources,
+    is_enough: impl Fn(&[Progress]) -> bool,
+) -> (Answer, Vec<Progress>) {
+    let (cancel, mut trace) = (AtomicBool::new(false), Vec::new());
+    let observe = |progress: &Progress| {
+        trace.push(*progress);
+        cancel.fetch_or(is_enough(&trace), Relaxed);
+    };
+    let answer = local::solve(Arc::new(job), resources, Instant::now(), &cancel, observe);
     (answer.unwrap(), trace)
 }
 

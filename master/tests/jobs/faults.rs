@@ -6,7 +6,7 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::Duration;
 
 use crate::common::{check, medium_model, optimum_by_elimination, random_cache, random_frontier};
-use crate::marginal_map;
+use crate::{marginal_map, sums};
 use aogrid_master::{Command, Event, JobState, Scheduler, WorkerId, WorkerInfo};
 use aogrid_model::{Answer, Progress, StopReason, generate};
 use aogrid_solver::{
@@ -158,6 +158,41 @@ fn faults_do_not_change_a_marginal_map_answer() {
         let (answer, trace) = (cluster.answer(1), &cluster.traces[&1]);
         marginal_map::check(&job, &truth, &answer, trace, &format!("seed {seed}"));
     }
+}
+
+#[test]
+fn a_piece_that_is_retried_or_reported_twice_is_added_to_the_sum_once() {
+    let mut reassigned = 0;
+    for seed in 0..20 {
+        let (mut job, mut rng) =
+            (Job { model: medium_model(seed), ..Job::default() }, Rng::with_seed(seed));
+        job.options = sums::random_exact_options(&job, Algorithm::Elimination, &mut rng);
+        job.options.frontier = FrontierPolicy::Count(40);
+        let mut cluster = Cluster::of(3);
+        cluster.submit(1, &job);
+        cluster.run_with_faults(&mut rng);
+        let (answer, truth) = (cluster.answer(1), sums::by_elimination(&job.model));
+        sums::check(&job, &truth, &answer, &cluster.traces[&1], &format!("seed {seed}"));
+        reassigned += answer.stats.reassigned;
+    }
+    assert!(reassigned > 0);
+}
+
+#[test]
+fn samples_that_are_reported_twice_count_once() {
+    let job = sums::sampling_job(1);
+    let run = |repeats: bool| {
+        let mut cluster = Cluster::of(1);
+        cluster.submit(1, &job);
+        cluster.run(|cluster, worker, report| {
+            if repeats && matches!(report.news, News::Sampled(_)) {
+                cluster.handle(Event::Reported { worker, report: report.clone() });
+            }
+        });
+        let answer = cluster.answer(1);
+        (answer.stats.samples, answer.confidence.unwrap())
+    };
+    assert_eq!(run(true), run(false));
 }
 
 #[test]

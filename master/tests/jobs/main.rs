@@ -5,3 +5,4 @@ mod common;
 mod faults;
 mod m_best;
 mod marginal_map;
+mod sums;

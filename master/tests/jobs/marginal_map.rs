@@ -1,14 +1,13 @@
 //! Marginal MAP and its m best, against brute force and exact elimination.
 
 use std::collections::{HashMap, HashSet};
-use std::time::Duration;
 
 use aogrid_model::testing::{query_costs, random_problem, random_query};
 use aogrid_model::{Answer, Model, Progress, State, Status, Task, cost_to_log10, generate};
 use aogrid_solver::{Algorithm, Job, Options};
 use fastrand::Rng;
 
-use crate::common::{algorithms, medium_model, random_options, solve, solve_within};
+use crate::common::{algorithms, medium_model, random_options, solve, solve_until, solve_within};
 
 /// States of the query with their log10 values, the best first.
 pub type Truth = Vec<(Vec<State>, f64)>;
@@ -137,12 +136,13 @@ fn a_sum_too_wide_to_do_still_gets_an_assignment_and_bounds_that_tighten() {
     let mut model = generate::potts(200, 2, 3000, 1);
     model.factors.iter_mut().flat_map(|factor| &mut factor.costs).for_each(|cost| *cost *= 1e-6);
     let truth = 195.0 * 2f64.log10();
-    let mut job = job_for(model, (0..5).collect());
-    job.options.time_limit = Some(Duration::from_secs(2));
-    let (answer, trace) = solve(job, 1);
+    let (answer, _) = solve_until(job_for(model, (0..5).collect()), |trace| {
+        let (first, last) = (trace.iter().find_map(|p| p.lower_log10), trace[trace.len() - 1]);
+        last.upper_log10.is_some() && last.lower_log10 > first.map(|first| first + 1.0)
+    });
     assert_eq!((answer.status, answer.log10), (Status::Stopped, None));
     assert_eq!(answer.assignment.unwrap().iter().flatten().count(), 5);
     let (lower, upper) = (answer.lower_log10.unwrap(), answer.upper_log10.unwrap());
     assert!(lower < truth && truth < upper + 0.01, "{lower} to {upper}");
-    assert!(trace.iter().find_map(|progress| progress.lower_log10).unwrap() < lower);
+    assert!((answer.confidence.unwrap().estimate_log10 - truth).abs() < 0.01);
 }

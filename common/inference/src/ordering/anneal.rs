@@ -106,16 +106,19 @@ fn log2_sum(a: f32, b: f32) -> f32 {
 fn sweep(tree: &mut Products, first: usize, beta: f32, noise: &[f32], rng: &mut Rng) {
     for node in first..tree.open.len() {
         let random = rng.u64(..) as usize;
-        let side = if tree.factors[node][random & 1] as usize >= first { random & 1 } else { !random & 1 };
+        let side =
+            if tree.factors[node][random & 1] as usize >= first { random & 1 } else { !random & 1 };
         let (inner, c) = (tree.factors[node][side] as usize, tree.factors[node][1 - side]);
         if inner < first {
             continue;
         }
         let kept = random >> 1 & 1;
         let (a, b) = (tree.factors[inner][kept], tree.factors[inner][1 - kept]);
-        let (of_a, of_b, of_c) = (tree.open[a as usize], tree.open[b as usize], tree.open[c as usize]);
+        let (of_a, of_b, of_c) =
+            (tree.open[a as usize], tree.open[b as usize], tree.open[c as usize]);
         let joined = of_a.or(of_c).and(of_b.or(tree.open[node]));
-        let before = log2_sum(tree.log2_size(of_a.or(of_b)), tree.log2_size(tree.open[inner].or(of_c)));
+        let before =
+            log2_sum(tree.log2_size(of_a.or(of_b)), tree.log2_size(tree.open[inner].or(of_c)));
         let after = log2_sum(tree.log2_size(of_a.or(of_c)), tree.log2_size(joined.or(of_b)));
         if beta * (after - before) <= noise[(random >> 2) % noise.len()] {
             (tree.factors[inner][1 - kept], tree.factors[node][1 - side]) = (c, b);
@@ -167,7 +170,7 @@ pub fn anneal<'a>(
     let noise: Vec<_> = (0..1024).map(|_| -rng.f32().ln()).collect();
     let sweep_ticks = MOVE_TICKS * leaves as Ticks;
     let sweeps = meter.left() / sweep_ticks;
-    
+
     for step in (0..sweeps).take_while(|_| !meter.stopped()) {
         let beta = FIRST_BETA * (LAST_BETA / FIRST_BETA).powf(step as f32 / sweeps as f32);
         sweep(&mut tree, leaves, beta, &noise, rng);

@@ -50,7 +50,13 @@ fn heavy_nodes(tree: &PseudoTree, size: usize, rng: &mut Rng) -> (Vec<VarId>, Va
 }
 
 impl Region {
-    fn new(graph: &Graph, tree: &PseudoTree, size: usize, rng: &mut Rng, meter: &mut Meter) -> Option<Self> {
+    fn new(
+        graph: &Graph,
+        tree: &PseudoTree,
+        size: usize,
+        rng: &mut Rng,
+        meter: &mut Meter,
+    ) -> Option<Self> {
         const OUTSIDE: usize = usize::MAX;
         let (mut members, top) = heavy_nodes(tree, size, rng);
         members.sort_by_key(|&var| tree.subtree_size(var));
@@ -66,9 +72,13 @@ impl Region {
             }
             // Its later neighbours, in as few cliques as are quick to find.
             let first = cliques.len();
-            for other in graph.neighbours(var).filter(|&v| local[v] != OUTSIDE && local[v] > local[var]) {
+            for other in
+                graph.neighbours(var).filter(|&v| local[v] != OUTSIDE && local[v] > local[var])
+            {
                 let joins = |clique: &&mut Vec<VarId>| {
-                    clique[1..].iter().all(|&member| graph.neighbours(other).any(|v| v == members[member]))
+                    clique[1..]
+                        .iter()
+                        .all(|&member| graph.neighbours(other).any(|v| v == members[member]))
                 };
                 match cliques[first..].iter_mut().rev().take(3).find(joins) {
                     Some(clique) => clique.push(local[other]),
@@ -129,7 +139,8 @@ pub fn anneal_region(
 ) -> Option<Vec<VarId>> {
     let size = meter.left() / (MOVE_TICKS * MOVES_PER_VARIABLE);
     let size = (size as usize).min(MOST_VARIABLES - tree.width());
-    let region = Region::new(graph, tree, Some(size).filter(|&size| size > tree.width())?, rng, meter)?;
+    let region =
+        Region::new(graph, tree, Some(size).filter(|&size| size > tree.width())?, rng, meter)?;
     let cliques = region.cliques.iter().map(|clique| &clique[..]);
     let order: Vec<_> = (0..region.free).collect();
     let inner = anneal(&region.domains(graph), cliques, &order, rng, meter);

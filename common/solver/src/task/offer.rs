@@ -1,7 +1,5 @@
 //! Sending assignments to the master, and finding what they are worth where variables are summed.
 
-use std::sync::Arc;
-
 use aogrid_inference::Ticks;
 use aogrid_inference::kernel::Kernel;
 use aogrid_model::{Cost, State};
@@ -30,16 +28,16 @@ impl Context<'_> {
     }
 
     fn offer_valued(&mut self, valued: Valued) {
-        if cutoff_below(valued.cost) < self.cutoff {
-            self.cutoff = cutoff_below(valued.cost);
+        if cutoff_below(valued.estimate()) < self.cutoff {
+            self.cutoff = self.cutoff.min(cutoff_below(valued.cost));
             self.send(News::Solution(valued));
         }
     }
 
     /// Values assignments that the master holds, each within the whole allowance.
-    pub(super) fn revalue(&mut self, assignments: &[Arc<Vec<State>>]) -> Outcome {
+    pub(super) fn revalue(&mut self, assignments: &[Vec<State>]) -> Outcome {
         for states in assignments {
-            if let Some(valued) = self.value(states.to_vec(), self.task.lease.allowance) {
+            if let Some(valued) = self.value(states.clone(), self.task.lease.allowance) {
                 self.send(News::Solution(valued));
             }
         }
@@ -51,9 +49,15 @@ impl Context<'_> {
         let (network, site) = (self.job.network_given(&states), &self.task.workspace.site);
         self.meter.spend(3 * network.pass_ticks());
         let kernel = &mut Kernel::on(&site.kernel_threads);
-        let Valuation { floor, cost, likely } = self.meter.within(ticks, |meter| {
+        let Valuation { floor, cost, likely, samples } = self.meter.within(ticks, |meter| {
             valuation::value(network, &states, site.memory.scratch, kernel, &mut self.rng, meter)
         })?;
-        Some(Valued { rescored: likely.is_none(), states: likely.unwrap_or(states), floor, cost })
+        Some(Valued {
+            rescored: likely.is_none(),
+            states: likely.unwrap_or(states),
+            floor,
+            cost,
+            samples,
+        })
     }
 }

@@ -4,10 +4,9 @@
 //! interval of its own, at a share of the risk, so all the intervals hold together.
 
 use std::collections::BTreeMap;
-use std::f64::consts::LN_10;
 
 use aogrid_inference::sums::Mixture;
-use aogrid_model::{Confidence, Cost, cost_to_log10};
+use aogrid_model::{Confidence, Cost};
 use aogrid_sampling::{Interval, Tally};
 use aogrid_solver::{Algorithm, LeaseId, Samples};
 
@@ -119,9 +118,8 @@ impl Estimates {
         for generation in self.generations.values() {
             let tally = generation.tally(with_marginals);
             let cost = tally.mean() - (generation.weight() / total).ln();
-            if cost.is_finite() {
-                let variance = tally.relative_variance() / (tally.samples - 1) as f64;
-                deviations.push((cost, if tally.samples > 1 { variance } else { 1.0 }));
+            if let Some(error) = tally.relative_error() {
+                deviations.push((cost, error * error));
                 sum.add(Mixture { cost, ..tally.total });
             }
         }
@@ -134,15 +132,8 @@ impl Estimates {
     /// It is never wider than the certain bounds, and is widened to hold the estimate.
     pub fn confidence(&self, least: Cost) -> Option<Confidence> {
         let estimate = self.estimate(least, false).filter(|estimate| estimate.error.is_some())?;
-        let Interval { least, most } = self.interval.within(Interval { least, most: self.most });
-        let log10 = |cost: Cost| cost.is_finite().then(|| cost_to_log10(cost));
-        Some(Confidence {
-            level: self.level,
-            lower_log10: log10(most.max(estimate.sum.cost)),
-            upper_log10: log10(least.min(estimate.sum.cost)),
-            estimate_log10: cost_to_log10(estimate.sum.cost),
-            standard_error_log10: estimate.error? / LN_10,
-        })
+        let interval = self.interval.within(Interval { least, most: self.most });
+        Some(interval.report(estimate.sum.cost, estimate.error?, self.level))
     }
 
     pub fn log10_width(&self, least: Cost) -> Option<f64> {
