@@ -1,72 +1,28 @@
 //! Branch and bound with a dynamic variable ordering, under soft arc consistency.
 //!
 //! It needs no small width, so it wins where zeros and steep costs propagate far. It branches on
-//! the variable that conflicts point to. Short depth-first dives start from the open node with the
-//! least bound (hybrid best-first search), so the global bound rises as it goes.
-
-use std::cmp::Ordering;
-use std::collections::BinaryHeap;
+//! the variable that conflicts point to, in the dives of a hybrid best-first search.
 
 use aogrid_inference::consistency::{Checkpoint, Consistency};
 use aogrid_inference::{Meter, Network};
 use aogrid_model::{Cost, State, VarId};
-use serde::{Deserialize, Serialize};
 
-/// Short dives learn most, but replay more decisions and leave more nodes open. So a dive may
-/// backtrack once more for each this many open nodes.
-const OPEN_NODES_PER_BACKTRACK: usize = 25;
-/// What a decision in an open node takes, with the copies that a lease makes of it.
-const DECISION_BYTES: u64 = 6 * size_of::<Decision>() as u64;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Decision {
-    var: u32,
-    state: State,
-    /// Whether the variable takes the state, or loses it.
-    keep: bool,
-}
-
-/// A conditioning set: the assignments that follow some decisions.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Conditioned {
-    pub decisions: Vec<Decision>,
-    /// None of them that is below the cutoff costs less.
-    pub lower: Cost,
-}
-
-impl Conditioned {
-    pub const EVERYTHING: Self = Self { decisions: Vec::new(), lower: Cost::NEG_INFINITY };
-}
-
-impl Eq for Conditioned {}
-
-/// The greatest is the one to search first: the least bound, and then the deepest.
-impl Ord for Conditioned {
-    fn cmp(&self, other: &Self) -> Ordering {
-        other.lower.total_cmp(&self.lower).then(self.decisions.len().cmp(&other.decisions.len()))
-    }
-}
-
-impl PartialOrd for Conditioned {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
+use crate::open_sets::{Bounding, Choice, OpenSets};
+pub use crate::open_sets::{Conditioned, Decision};
 
 pub struct DynamicSearch<'a> {
-    network: &'a Network,
+    propagation: Propagation<'a>,
+    open: OpenSets,
+    pub nodes: u64,
+}
+
+struct Propagation<'a> {
     state: Consistency<'a>,
-    /// `None` if propagation alone has refuted the network.
-    root: Option<Checkpoint>,
-    open: BinaryHeap<Conditioned>,
-    open_decisions: usize,
+    root: Checkpoint,
     /// States to try first, such as the incumbent's.
     guide: Vec<Option<State>>,
     /// The variable whose state was last refuted. It is branched on until it holds.
     last_conflict: Option<VarId>,
-    /// Past this many decisions in open nodes, dives run to their end, which bounds the memory.
-    most_decisions: usize,
-    pub nodes: u64,
 }
 
 impl<'a> DynamicSearch<'a> {
@@ -74,128 +30,93 @@ impl<'a> DynamicSearch<'a> {
         network: &'a Network,
         open: Vec<Conditioned>,
         conflicts: &[u64],
-        guide: Vec<Option<State>>,
+        mut guide: Vec<Option<State>>,
         cutoff: Cost,
         meter: &mut Meter,
     ) -> Self {
         let mut state = Consistency::new(network, conflicts, cutoff);
-        let root = state.propagate(meter).ok().map(|()| state.checkpoint());
-        Self {
-            network,
-            state,
-            root,
-            open_decisions: open.iter().map(|node| node.decisions.len()).sum(),
-            open: open.into(),
-            guide,
-            last_conflict: None,
-            most_decisions: usize::MAX,
-            nodes: 0,
-        }
+        let open = if state.propagate(meter).is_ok() { open } else { Vec::new() };
+        let root = state.checkpoint();
+        guide.resize(network.variables(), None);
+        let propagation = Propagation { state, root, guide, last_conflict: None };
+        Self { propagation, open: OpenSets::new(open), nodes: 0 }
     }
 
     /// Keeps the open nodes to about this size.
     pub fn limit_memory(&mut self, bytes: u64) {
-        self.most_decisions = (bytes / DECISION_BYTES) as usize;
+        self.open.limit_memory(bytes);
     }
 
     /// How often each table has been at fault, for a later search to start from.
     pub fn conflicts(&self) -> &[u64] {
-        self.state.conflicts()
+        self.propagation.state.conflicts()
     }
 
     /// The sets that may still hold an assignment below the cutoff.
     pub fn into_open(self) -> Vec<Conditioned> {
-        let matters = |node: &Conditioned| self.root.is_some() && node.lower < self.state.cutoff;
-        self.open.into_iter().filter(matters).collect()
+        self.open.into_below(self.propagation.state.cutoff)
     }
 
     /// Lowers the cutoff.
     pub fn tighten(&mut self, cutoff: Cost) {
-        self.state.cutoff = self.state.cutoff.min(cutoff);
+        let state = &mut self.propagation.state;
+        state.cutoff = state.cutoff.min(cutoff);
     }
 
     /// No open assignment below the cutoff costs less. Infinite once none is left.
     pub fn lower(&self) -> Cost {
-        self.open.peek().filter(|_| self.root.is_some()).map_or(Cost::INFINITY, |node| node.lower)
+        self.open.lower()
     }
 
     /// Dives below the most promising open node. Returns an assignment if it finds one below the
     /// cutoff; the caller should then lower the cutoff to below its cost.
     pub fn dive(&mut self, meter: &mut Meter) -> Option<Vec<State>> {
-        let Conditioned { mut decisions, lower } = self.open.pop()?;
-        self.open_decisions -= decisions.len();
-        self.state.restore(self.root?);
-        decisions
-            .iter()
-            .for_each(|made| self.state.decide(made.var as VarId, made.state, made.keep));
-        let mut consistent = self.state.propagate(meter).is_ok();
-        let most_backtracks = if self.open_decisions < self.most_decisions {
-            1 + self.open.len() / OPEN_NODES_PER_BACKTRACK
-        } else {
-            usize::MAX
-        };
+        self.open.dive(&mut self.propagation, &mut self.nodes, meter).then(|| {
+            let Propagation { state, guide, .. } = &mut self.propagation;
+            let states: Vec<_> = (0..guide.len()).map(|var| state.preferred_state(var)).collect();
+            *guide = states.iter().copied().map(Some).collect();
+            states
+        })
+    }
+}
 
-        // Each choice whose other branch is still to come: its place in `decisions`, and the
-        // state before it.
-        let mut choices: Vec<(usize, Checkpoint)> = Vec::new();
-        let (mut backtracks, mut solution) = (0, None);
-        loop {
-            // At least one decision is made, so that every dive makes progress.
-            if consistent && meter.exhausted() && choices.len() + backtracks > 0 {
-                self.reopen(decisions.clone(), lower.max(self.state.bound()));
-                break;
-            }
-            let decision = if consistent {
-                let Some(decision) = self.choose() else {
-                    let states =
-                        (0..self.network.variables()).map(|var| self.state.preferred_state(var));
-                    self.guide = states.clone().map(Some).collect();
-                    solution = Some(states.collect());
-                    break;
-                };
-                choices.push((decisions.len(), self.state.checkpoint()));
-                decision
-            } else {
-                let Some((place, checkpoint)) = choices.pop_if(|_| backtracks < most_backtracks)
-                else {
-                    break;
-                };
-                backtracks += 1;
-                self.state.restore(checkpoint);
-                decisions.truncate(place + 1);
-                Decision { keep: false, ..decisions.pop().expect("a choice has its decision") }
-            };
-            decisions.push(decision);
-            self.state.decide(decision.var as VarId, decision.state, decision.keep);
-            consistent = self.state.propagate(meter).is_ok();
-            self.nodes += 1;
-            if decision.keep {
-                self.last_conflict = (!consistent).then_some(decision.var as VarId);
-            }
-        }
+impl Bounding for Propagation<'_> {
+    type Checkpoint = Checkpoint;
 
-        for (place, checkpoint) in choices {
-            let mut other = decisions[..=place].to_vec();
-            other[place].keep = false;
-            self.reopen(other, lower.max(checkpoint.bound));
+    fn start(&mut self, decisions: &mut Vec<Decision>, meter: &mut Meter) -> bool {
+        self.state.restore(self.root);
+        for made in decisions {
+            self.state.decide(made.var as VarId, made.state, made.keep);
         }
-        solution
+        self.state.propagate(meter).is_ok()
     }
 
-    fn reopen(&mut self, decisions: Vec<Decision>, lower: Cost) {
-        self.open_decisions += decisions.len();
-        self.open.push(Conditioned { decisions, lower });
+    fn advance(&mut self, decisions: &mut Vec<Decision>, meter: &mut Meter) -> bool {
+        let Decision { var, state, keep } = *decisions.last().expect("one is new");
+        self.state.decide(var as VarId, state, keep);
+        let consistent = self.state.propagate(meter).is_ok();
+        if keep {
+            self.last_conflict = (!consistent).then_some(var as VarId);
+        }
+        consistent
     }
 
-    fn choose(&mut self) -> Option<Decision> {
+    fn restore(&mut self, checkpoint: Checkpoint) {
+        self.state.restore(checkpoint);
+    }
+
+    fn bound(&self) -> Cost {
+        self.state.bound()
+    }
+
+    fn choose(&mut self) -> Option<Choice<Checkpoint>> {
         let again = self.last_conflict.filter(|&var| self.state.is_open(var));
         let var = again.or_else(|| self.state.most_constrained())?;
         let guided =
             self.guide[var].filter(|&state| self.state.costs(var)[state as usize].is_finite());
-        Some(Decision {
-            var: var as u32,
-            state: guided.unwrap_or_else(|| self.state.preferred_state(var)),
-            keep: true,
-        })
+        let state = guided.unwrap_or_else(|| self.state.preferred_state(var));
+        let (decision, checkpoint) =
+            (Decision { var: var as u32, state, keep: true }, self.state.checkpoint());
+        Some(Choice { decision, checkpoint, otherwise: checkpoint.bound })
     }
 }

@@ -1,6 +1,7 @@
 //! The AND/OR search space, and the algorithms that walk it.
 
 pub mod afresh;
+pub mod afse;
 pub mod aobb;
 pub mod best_first;
 mod cache;
@@ -8,10 +9,12 @@ pub mod counting;
 pub mod cutset;
 pub mod dynamic;
 mod finding;
+pub mod join_tree;
 pub mod lds;
 pub mod local;
 pub mod m_best;
 mod node_search;
+mod open_sets;
 mod ordered;
 pub mod rbfaoo;
 pub mod sat;
