@@ -29,12 +29,13 @@ pub enum Algorithm {
     Elimination,
     /// Elimination, and then best-first search for the m best.
     BeBf,
+    Counting,
     WmbSampling,
 }
 
 impl Algorithm {
     /// Every algorithm, under the name that users give it.
-    pub const NAMED: [(&str, Self); 15] = [
+    pub const NAMED: [(&str, Self); 16] = [
         ("auto", Self::Auto),
         ("aobb", Self::Aobb),
         ("braobb", Self::Braobb),
@@ -49,6 +50,7 @@ impl Algorithm {
         ("lds", Self::Lds),
         ("elimination", Self::Elimination),
         ("be-bf", Self::BeBf),
+        ("counting", Self::Counting),
         ("wmb-sampling", Self::WmbSampling),
     ];
 
@@ -60,7 +62,7 @@ impl Algorithm {
         match self {
             Self::Auto | Self::Elimination => true,
             Self::Cutset => task != Task::Mmap,
-            Self::WmbSampling => task.is_sum(),
+            Self::Counting | Self::WmbSampling => task.is_sum(),
             _ => !task.is_sum(),
         }
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use aogrid_inference::Ticks;
 use aogrid_inference::sums::Mixture;
-use aogrid_model::{Cost, State, VarId};
+use aogrid_model::{Cost, Evidence, State, VarId};
 use aogrid_sampling::Tally;
 use aogrid_search::dynamic::Conditioned;
 use aogrid_search::{Finding, Lesson, NodeId};
@@ -48,7 +48,7 @@ pub struct Lessons {
 pub struct Lease {
     pub id: LeaseId,
     pub job: JobId,
-    /// Absent for the first plan, and for valuing.
+    /// Absent for the first plan, and for work on the original model.
     pub epoch: Option<EpochId>,
     pub work: Work,
     /// How much to do, apart from building the heuristic.
@@ -102,6 +102,8 @@ pub enum Work {
     Node { heuristic: Ticks, node: NodeId, budget: Cost, hands_back: bool },
     /// Sum exactly over the assignments in which the `given` variables have this joint state.
     Sum { given: Vec<VarId>, piece: u64 },
+    /// Count by search, in the original model, the assignments that have these states.
+    Count { cube: Evidence },
     /// Build the heuristic, and draw beams of at most this width from it.
     Sample { heuristic: Ticks, width: usize },
     /// Add up some of the heaviest terms of the sum.
@@ -164,6 +166,12 @@ pub enum Outcome {
         sum: Mixture,
         cutset: usize,
     },
+    Counted(Mixture),
+    /// The cube is unfinished: the cost of what is done, and good variables to split it on.
+    Paused {
+        so_far: Cost,
+        splitters: Vec<VarId>,
+    },
     /// The piece would take more than the allowance.
     TooWide,
     /// The heuristic is exact, so there is nothing to sample.
@@ -189,6 +197,6 @@ pub struct Usage {
 
 impl Outcome {
     pub fn closes_subproblem(&self) -> bool {
-        matches!(self, Self::Closed(_) | Self::Summed { .. })
+        matches!(self, Self::Closed(_) | Self::Summed { .. } | Self::Counted(_))
     }
 }

@@ -10,7 +10,7 @@ use aogrid_model::Cost;
 
 use crate::heuristic::{Heuristic, Request};
 use crate::memory::list_bytes;
-use crate::task::Elimination;
+use crate::task::{Counters, Elimination};
 use crate::{Epoch, EpochId, Job, Lessons, Site, Usage};
 
 pub(crate) struct LoadedEpoch {
@@ -32,6 +32,9 @@ pub struct Workspace {
     heuristic: RwLock<Option<Heuristic>>,
     /// It takes the place of the heuristic.
     pub(crate) elimination: Mutex<Option<Arc<Elimination>>>,
+    pub(crate) counters: Mutex<Counters>,
+    /// What the counters may take. It is set aside when the first one is made.
+    counting_bytes: AtomicU64,
     pub(crate) heuristic_bytes: AtomicU64,
     /// Lets one thread at a time replace the heuristic.
     building: Mutex<()>,
@@ -62,6 +65,8 @@ impl Workspace {
             epochs: Mutex::default(),
             heuristic: RwLock::default(),
             elimination: Mutex::default(),
+            counters: Mutex::default(),
+            counting_bytes: AtomicU64::new(0),
             building: Mutex::default(),
             replacing: AtomicBool::new(false),
         }
@@ -69,7 +74,9 @@ impl Workspace {
 
     /// What the job takes now, apart from its heuristic and cache.
     pub(crate) fn working_bytes(&self) -> u64 {
-        self.working_bytes + if self.listing.load(Relaxed) { list_bytes(&self.job) } else { 0 }
+        self.working_bytes
+            + self.counting_bytes.load(Relaxed)
+            + if self.listing.load(Relaxed) { list_bytes(&self.job) } else { 0 }
     }
 
     fn epochs(&self) -> std::sync::MutexGuard<'_, HashMap<EpochId, Arc<LoadedEpoch>>> {
@@ -137,6 +144,15 @@ impl Workspace {
     pub(crate) fn memory_for_elimination(&self) -> u64 {
         self.drop_heuristic_above(0);
         self.memory()
+    }
+
+    pub(crate) fn memory_for_counting(&self) -> u64 {
+        if self.counting_bytes.load(Relaxed) == 0 {
+            let share = self.site.heuristic_share();
+            self.counting_bytes.store(share / 2, Relaxed);
+            self.drop_heuristic_above(share / 2);
+        }
+        self.counting_bytes.load(Relaxed)
     }
 
     pub(crate) fn claim(&self, bytes: u64) {

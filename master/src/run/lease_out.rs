@@ -151,7 +151,9 @@ impl Run {
                 first: !self.contestants.contains_key(&place),
                 heuristic: self.strategy.heuristic(),
             },
-            Activity::Value | Activity::Sum => unreachable!("these are never queued"),
+            Activity::Value | Activity::Sum | Activity::Count => {
+                unreachable!("these are never queued")
+            }
             Activity::Sample => {
                 let width = |known: &Estimates| known.beam_width(self.strategy.rounds());
                 let width = self.record.estimates.as_ref().map_or(1, width);
@@ -220,7 +222,7 @@ impl Run {
                 presence.probed_in = self.strategy.rounds();
                 self.frontier.as_ref().map(|frontier| &frontier.epoch)
             }
-            Work::Value { .. } => None,
+            Work::Value { .. } | Work::Count { .. } => None,
             Work::Sum { .. } => self.pieces.as_ref().map(|pieces| &pieces.epoch),
             Work::List { .. } => self.listing.as_ref().map(|listing| &listing.epoch),
             Work::Branch { .. } => self.conditioning.as_ref().map(|sets| &sets.epoch),

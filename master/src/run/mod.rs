@@ -76,6 +76,7 @@ pub struct Run {
     conditioning: Option<Conditioning>,
     listing: Option<listing::Listing>,
     pieces: Option<sums::Pieces>,
+    cubes: sums::Cubes,
     /// Whether a worker has found the whole sum within the work of a heuristic.
     is_affordable: bool,
     /// A warm start whose sum has yet to be done.
@@ -124,6 +125,7 @@ impl Run {
             conditioning: None,
             listing: None,
             pieces: None,
+            cubes: sums::Cubes::new(),
             is_affordable: false,
             unvalued_start: None,
             ordering: None,
@@ -185,9 +187,10 @@ impl Run {
     fn take_back(&mut self, lease: LeaseId, held: Held) {
         self.release(&held);
         self.pieces.iter_mut().for_each(|pieces| pieces.end_lease(lease, None));
-        // Unscored assignments and pieces are leased again without being queued.
+        self.cubes.take_back(lease);
+        // Unscored assignments, pieces and cubes are leased again without being queued.
         if let Purpose::Prepare(assignment) = held.purpose
-            && !matches!(assignment.activity, Activity::Value | Activity::Sum)
+            && !matches!(assignment.activity, Activity::Value | Activity::Sum | Activity::Count)
         {
             self.conditioning.iter_mut().for_each(|sets| sets.end_lease(lease, None));
             self.strategy.preparation.push_front(assignment);

@@ -145,6 +145,9 @@ impl Run {
             (outcome, Purpose::Prepare(Assignment { activity: Activity::Sum, .. }), _) => {
                 self.finish_piece(lease, &held, outcome, out)
             }
+            (outcome, Purpose::Prepare(Assignment { activity: Activity::Count, .. }), _) => {
+                self.finish_cube(lease, held.worker, outcome)
+            }
             (Outcome::Affordable, ..) => self.is_affordable = true,
             (Outcome::Probed { at_limit }, ..) => self.heuristic_at_limit = at_limit,
             (Outcome::Planned(epoch), Purpose::Prepare(assignment), _) => {

@@ -166,7 +166,11 @@ fn a_piece_that_is_retried_or_reported_twice_is_added_to_the_sum_once() {
     for seed in 0..20 {
         let (mut job, mut rng) =
             (Job { model: medium_model(seed), ..Job::default() }, Rng::with_seed(seed));
-        job.options = sums::random_exact_options(&job, Algorithm::Elimination, &mut rng);
+        job.options = sums::random_exact_options(
+            &job,
+            [Algorithm::Elimination, Algorithm::Counting][seed as usize % 2],
+            &mut rng,
+        );
         job.options.frontier = FrontierPolicy::Count(40);
         let mut cluster = Cluster::of(3);
         cluster.submit(1, &job);

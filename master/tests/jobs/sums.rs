@@ -8,7 +8,9 @@ use aogrid_model::{
 use aogrid_solver::{Algorithm, Job, Options};
 use fastrand::Rng;
 
-use crate::common::{medium_model, random_frontier, solve, solve_until, solve_within};
+use crate::common::{
+    medium_model, random_cache, random_frontier, solve, solve_until, solve_within,
+};
 
 pub struct Truth {
     log10: f64,
@@ -69,7 +71,8 @@ pub fn check(job: &Job, truth: &Option<Truth>, answer: &Answer, trace: &[Progres
     assert!(answer.marginals.is_none() || marginal_error(answer, truth) < 1e-9, "{case}");
 }
 
-const EXACT: [Algorithm; 3] = [Algorithm::Auto, Algorithm::Elimination, Algorithm::Cutset];
+const EXACT: [Algorithm; 4] =
+    [Algorithm::Auto, Algorithm::Counting, Algorithm::Elimination, Algorithm::Cutset];
 
 pub fn random_exact_options(job: &Job, algorithm: Algorithm, rng: &mut Rng) -> Options {
     let mut ordering: Vec<_> = (0..job.model.domains.len()).collect();
@@ -84,6 +87,7 @@ pub fn random_exact_options(job: &Job, algorithm: Algorithm, rng: &mut Rng) -> O
         i_bound: (algorithm == Algorithm::Auto && rng.bool()).then_some(width),
         ordering: (is_tiny && rng.u8(..4) == 0).then_some(ordering),
         frontier: random_frontier(rng),
+        cache_bytes: random_cache(rng).filter(|_| is_tiny),
         seed: rng.u64(..),
         ..Options::default()
     }

@@ -67,6 +67,7 @@ pub enum Activity {
     List(usize),
     /// Summing one piece exactly.
     Sum,
+    Count,
     Sample,
     Underestimate,
 }
@@ -246,6 +247,10 @@ impl Strategy {
             return (0..self.contestants)
                 .for_each(|place| self.prepare(Activity::Race(place), PLAN_SHARE, 1));
         }
+        if self.algorithm == Algorithm::Counting {
+            // It works on the original model, and needs no ordering.
+            return self.prepare(Activity::Plan { reduce }, 0.0, usize::from(first));
+        }
         let share = self.plan.for_next_round(PLAN_SHARE / 8.0);
         self.prepare(
             Activity::Plan { reduce },
@@ -255,7 +260,7 @@ impl Strategy {
         if searches_locally && !self.explicit_frontier {
             self.prepare(Activity::Branch, self.branch, self.cores);
         }
-        self.search_left = if self.algorithm.searches_nodes() {
+        self.search_left = if self.algorithm.searches_nodes() && !self.is_sum {
             self.search_per_core() * self.cores as f64
         } else {
             0.0

@@ -4,7 +4,7 @@
 use aogrid_inference::Ticks;
 
 use super::{Activity, Strategy};
-use crate::{Algorithm, Epoch};
+use crate::{Algorithm, Epoch, FrontierPolicy};
 
 /// Elimination takes about this much for each entry.
 const ENTRY_TICKS: f64 = 1.5;
@@ -19,6 +19,9 @@ const FAR: f64 = 300.0;
 /// and this part of them otherwise.
 const NEAR_PART: f64 = 0.12;
 const SAMPLE_SHARE: f64 = 2.0;
+const COUNT_SHARE: f64 = 6.0;
+/// A cube is leased for at least this long at a time, and split only between leases.
+const COUNT_SLICE: f64 = 3e7;
 const UNDERESTIMATE_SHARE: f64 = 0.15;
 
 impl Strategy {
@@ -39,14 +42,40 @@ impl Strategy {
         let exact = ENTRY_TICKS * epoch.log2_entries.exp2();
         let is_far = exact >= FAR * self.effort || self.algorithm != Algorithm::Auto;
         self.estimating = if is_far { 1.0 } else { NEAR_PART };
+        let counts = self.algorithm == Algorithm::Counting
+            || self.algorithm == Algorithm::Auto && epoch.is_constrained;
+        self.search_left = 0.0;
+        if counts {
+            self.search_left = self.estimating * COUNT_SHARE * self.effort * self.cores as f64;
+            self.estimating *= NEAR_PART;
+        }
         match self.algorithm {
             Algorithm::Auto if exact <= PROMPT_TICKS => {}
+            Algorithm::Counting => {}
             // It draws nothing, but gives the mini-bucket bound.
             Algorithm::Elimination | Algorithm::Cutset => self.prepare(Activity::Sample, 0.0, 1),
             _ => {
                 self.prepare(Activity::Sample, self.estimating * SAMPLE_SHARE, self.cores);
                 self.prepare(Activity::Underestimate, self.estimating * UNDERESTIMATE_SHARE, 1);
             }
+        }
+    }
+
+    /// The allowance for a cube, which is charged to the round in advance.
+    pub fn lend_counting(&mut self) -> Ticks {
+        let allowance =
+            self.search_left.min(COUNT_SLICE.max(self.effort / 8.0)).max(self.effort / 8.0);
+        self.search_left -= allowance;
+        allowance as Ticks
+    }
+
+    /// How many cubes a count is worth splitting into.
+    pub fn cubes(&self, asked: FrontierPolicy) -> usize {
+        match asked {
+            FrontierPolicy::OnDemand if self.is_young() => 1,
+            FrontierPolicy::OnDemand | FrontierPolicy::Auto => self.cores,
+            FrontierPolicy::Depth(depth) => 1 << depth.min(10),
+            FrontierPolicy::Count(count) => count.min(1 << 10),
         }
     }
 

@@ -2,6 +2,7 @@
 
 mod ascent;
 mod branch;
+mod count;
 mod eliminate;
 mod estimate;
 mod improve;
@@ -20,6 +21,7 @@ use aogrid_inference::Meter;
 use aogrid_model::Cost;
 use fastrand::Rng;
 
+pub(crate) use count::Counters;
 pub(crate) use eliminate::Elimination;
 
 use crate::workspace::LoadedEpoch;
@@ -116,6 +118,7 @@ impl Task {
                 context.plan(base.map(|base| &*base.epoch), reduce)
             }
             (Work::Value { assignments }, _) => context.revalue(assignments),
+            (Work::Count { cube }, _) => context.count(cube),
             (_, None) => Outcome::Failed("a lease came without its epoch".into()),
             (Work::Anneal { start }, Some(loaded)) => context.anneal(&loaded.epoch, start),
             (Work::Neighbourhoods { start }, Some(loaded)) => {

@@ -8,6 +8,7 @@ use aogrid_inference::reduce::{Rules, Trail, delete_dead_ends, simplify};
 use aogrid_inference::{Network, argmin};
 use aogrid_model::{Cost, State, Task};
 use aogrid_search::Ordered;
+use aogrid_search::counting::constrainedness;
 
 use super::Context;
 use super::ascent::{Costs, DELETIONS_TO_APPLY};
@@ -16,6 +17,8 @@ use crate::{Epoch, News, Outcome, Work};
 
 /// The loop goes round again while a turn removes this share of the states.
 const WORTHWHILE_SHRINKING: f64 = 0.03;
+/// Counting by search is tried from this share of hard formulas.
+const CONSTRAINED: f64 = 0.5;
 /// The part of the allowance for relaxing the sums.
 const RELAXING_SHARE: f64 = 0.3;
 
@@ -51,6 +54,11 @@ impl Context<'_> {
             None => (self.job.network(), Lineage::default()),
         };
         self.meter.spend(network.pass_ticks());
+        let is_sum = self.job.options.task.is_sum();
+        let is_constrained = base.map_or_else(
+            || is_sum && constrainedness(&network) >= CONSTRAINED,
+            |base| base.is_constrained,
+        );
         let mut draft = Draft { network, lineage, trail: Trail::default() };
         // Reductions keep the order of the variables, so numbering them once fixes the ordering.
         let fixed_order = self.job.options.ordering.as_ref();
@@ -60,7 +68,6 @@ impl Context<'_> {
         if base.is_none() || reduce && self.job.options.task != Task::Mar {
             self.simplify(&mut draft, reduce);
         }
-        let is_sum = self.job.options.task.is_sum();
         if reduce && !is_sum {
             self.reduce(&mut draft, base.is_some());
         }
@@ -98,6 +105,7 @@ impl Context<'_> {
             id: self.task.lease.id,
             ordered,
             lineage,
+            is_constrained,
             keeps_marginals: self.job.options.task == Task::Mar,
             log2_entries,
             width,

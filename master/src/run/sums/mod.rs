@@ -1,5 +1,6 @@
 //! Running a job that sums over every variable: for its probability, or for marginals.
 
+mod cubes;
 mod estimates;
 mod pieces;
 
@@ -9,11 +10,12 @@ use aogrid_inference::Ticks;
 use aogrid_model::StopReason;
 use aogrid_solver::{Activity, Algorithm, Assignment, LeaseId, News, Outcome, Work};
 
+pub(super) use cubes::Cubes;
 pub use estimates::Estimates;
 pub(super) use pieces::Pieces;
 
 use super::{Ending, Held, Offer, Purpose, Run};
-use crate::Command;
+use crate::{Command, WorkerId};
 use pieces::Crew;
 
 impl Run {
@@ -33,6 +35,8 @@ impl Run {
                 if self.prepare(assignment, offer, out) {
                     return true;
                 }
+            } else if self.strategy.has_search_left() {
+                return self.lease_cube(offer, out);
             } else if !self.leases.is_empty() {
                 return false;
             } else if std::mem::replace(&mut self.searching, true) {
@@ -42,6 +46,30 @@ impl Run {
             }
         }
         false
+    }
+
+    fn lease_cube(&mut self, offer: Offer, out: &mut Vec<Command>) -> bool {
+        self.cubes
+            .split_into(self.strategy.cubes(self.job.options.frontier), &self.job.model.domains);
+        let Some(cube) = self.cubes.lease(offer.lease, offer.worker) else { return false };
+        let allowance = self.strategy.lend_counting();
+        let purpose = Purpose::Prepare(Assignment { activity: Activity::Count, allowance });
+        self.send(Work::Count { cube }, allowance, purpose, offer, out);
+        true
+    }
+
+    pub(super) fn finish_cube(&mut self, lease: LeaseId, worker: WorkerId, outcome: Outcome) {
+        match outcome {
+            Outcome::Counted(sum) => self.cubes.finish(lease, sum),
+            Outcome::Paused { so_far, splitters } => {
+                self.cubes.pause(lease, worker, so_far, splitters)
+            }
+            _ => self.cubes.take_back(lease),
+        }
+        self.record.estimates.iter_mut().for_each(|known| known.at_most(self.cubes.at_most()));
+        if self.cubes.is_complete() {
+            self.record.settle_sum(self.cubes.sum.clone(), Algorithm::Counting);
+        }
     }
 
     fn follow_planning(&mut self, offer: Offer) {
