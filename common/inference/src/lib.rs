@@ -21,13 +21,3 @@ use aogrid_model::Cost;
 
 /// Costs this close are a tie. It covers rounding only, so that ties prune.
 pub const TIE: Cost = 1e-11;
-#[doc(hidden)]
-pub fn knob(name: &str, default: f64) -> f64 {
-    static KNOBS: std::sync::OnceLock<Vec<(String, f64)>> = std::sync::OnceLock::new();
-    let knobs = KNOBS.get_or_init(|| {
-        std::env::vars()
-            .filter_map(|(k, v)| Some((k.strip_prefix("K_")?.to_string(), v.parse().ok()?)))
-            .collect()
-    });
-    knobs.iter().find(|(k, _)| k == name).map_or(default, |k| k.1)
-}

@@ -14,7 +14,7 @@ use std::ops::Range;
 use aogrid_model::{Cost, VarId};
 
 pub use partition::{Cap, MiniBucket, Partition, Source};
-pub use relax::relax;
+pub use relax::{order_cliques, relax};
 
 use crate::buffer::Buffer;
 use crate::kernel::Kernel;
@@ -101,9 +101,7 @@ impl MiniBuckets {
             round.hash(&mut hasher);
             passes.backward(&mut costs)?;
             let before = std::mem::replace(&mut bound, passes.forward(&mut costs, true)?);
-            if crate::knob("FIX", 0.0) > 0.0 {
-                if round >= tightenings { break } else { continue }
-            }
+
             let wanted = if round < tightenings { PAID_GAIN } else { UNPAID_GAIN };
             if bound - before < wanted * (cutoff - before).min(10.0 + before.abs()) {
                 break;

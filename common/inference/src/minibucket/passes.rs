@@ -179,7 +179,7 @@ impl<'a, 'k, 'm> Passes<'a, 'k, 'm> {
                 0.0 => 1.0 / minis.len() as f64,
                 own => own / weight,
             };
-            let step = if weight > 0.0 { crate::knob("DAMP", SUM_STEP) } else { 1.0 };
+            let step = if weight > 0.0 { SUM_STEP } else { 1.0 };
             for (cost, &sum) in shift.iter_mut().zip(&sum) {
                 *cost = if sum == Cost::INFINITY { sum } else { step * (share * sum - *cost) };
             }
@@ -209,13 +209,9 @@ impl<'a, 'k, 'm> Passes<'a, 'k, 'm> {
             let equal = 1.0 / senders.len() as Cost;
             for (sender, belief) in senders.into_iter().zip(beliefs) {
                 let (own, theirs) = (self.weights[sender], self.weights[id]);
-                let ratio = if theirs > 0.0 {
-                    own / theirs
-                } else {
-                    equal * own / crate::knob("TEMP", TEMPERATURE)
-                };
+                let ratio = if theirs > 0.0 { own / theirs } else { equal * own / TEMPERATURE };
                 let ratio = if own > 0.0 { ratio } else { equal };
-                let (floor, tail) = (least(&belief), crate::knob("CLIP", TAIL_FROM) * own);
+                let (floor, tail) = (least(&belief), TAIL_FROM * own);
                 let message = &mut costs[places.of(Source::Message(sender))];
                 for (cost, belief) in message.iter_mut().zip(belief) {
                     let returned =

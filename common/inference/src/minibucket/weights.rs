@@ -12,8 +12,7 @@ pub fn reweigh(weights: &mut [f64], entropies: &[f64]) {
     if entropies.iter().all(|entropy| entropy.is_finite()) {
         let least = entropies.iter().copied().fold(f64::INFINITY, f64::min);
         for (weight, entropy) in weights.iter_mut().zip(entropies) {
-            *weight =
-                (*weight * (crate::knob("STEP", STEP) * (least - entropy)).exp()).max(LEAST_WEIGHT);
+            *weight = (*weight * (STEP * (least - entropy)).exp()).max(LEAST_WEIGHT);
         }
         let total: f64 = weights.iter().sum();
         weights.iter_mut().for_each(|weight| *weight /= total);

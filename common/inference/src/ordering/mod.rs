@@ -60,7 +60,7 @@ impl Graph {
         self.domains[var]
     }
 
-    fn from_cliques<'a>(
+    pub(crate) fn from_cliques<'a>(
         domains: Vec<usize>,
         summed: Vec<bool>,
         cliques: impl Iterator<Item = &'a [VarId]>,
@@ -115,6 +115,20 @@ pub fn search(
         if let Some(order) = min_fill.order_within(best.log2_entries(), rng, meter) {
             keep_better(&mut best, order, meter);
         }
+    }
+    if graph.is_mixed() && left(&best, 0.8, meter) > 0 {
+        // The sums alone can be annealed, which matters where they are wide.
+        let (summed, rest): (Vec<_>, Vec<_>) =
+            best.order().iter().partition(|&&var| graph.summed[var]);
+        let sums = graph.induced(&summed);
+        let known = PseudoTree::new(&sums, &(0..summed.len()).collect::<Vec<_>>(), meter);
+        let tree =
+            meter.within(left(&best, 0.8, meter), |meter| search(&sums, Some(known), rng, meter));
+        keep_better(
+            &mut best,
+            tree.order().iter().map(|&var| summed[var]).chain(rest).collect(),
+            meter,
+        );
     }
     while can_anneal(&best) {
         let ticks = left(&best, 0.87, meter).min(LONGEST_ANNEALING);

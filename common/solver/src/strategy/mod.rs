@@ -37,6 +37,8 @@ const PLAN_SHARE: f64 = 0.6;
 const PROBE_SHARE: f64 = 0.05;
 const SEARCH_SHARE: f64 = 1.4;
 const VALUE_SHARE: f64 = 0.4;
+/// Weighted mini-buckets overrun their share further.
+const SUMMING_SEARCH_SHARE: f64 = 2.6;
 const LIST_SHARE: f64 = 3.0;
 const FIRST_BRANCH_SHARE: f64 = 0.5;
 const LEAST_BRANCH_SHARE: f64 = 0.02;
@@ -128,6 +130,7 @@ pub struct Strategy {
     cores: usize,
     /// What comes before the search in this round.
     pub preparation: VecDeque<Assignment>,
+    search_share: f64,
     /// The search that this round has yet to lease.
     search_left: f64,
     anneal: Share,
@@ -157,6 +160,7 @@ impl Strategy {
             effort: if explicit_frontier { EXPLICIT_FRONTIER_EFFORT } else { FIRST_EFFORT },
             cores: 1,
             preparation: VecDeque::new(),
+            search_share: if job.has_sums() { SUMMING_SEARCH_SHARE } else { SEARCH_SHARE },
             search_left: 0.0,
             anneal: Share::new(ANNEAL_SHARE),
             neighbourhoods: Share::new(NEIGHBOURHOODS_SHARE),
@@ -305,7 +309,7 @@ impl Strategy {
     }
 
     fn search_per_core(&self) -> f64 {
-        self.effort * SEARCH_SHARE
+        self.effort * self.search_share
     }
 
     /// Notes that an activity has improved the incumbent or the epoch.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use aogrid_inference::minibucket::relax;
+use aogrid_inference::minibucket::{order_cliques, relax};
 use aogrid_inference::ordering::{self, Graph, PseudoTree};
 use aogrid_inference::reduce::{Rules, Trail, delete_dead_ends, simplify};
 use aogrid_inference::{Network, argmin};
@@ -86,12 +86,17 @@ impl Context<'_> {
         let known = (keep_order || fixed_order.is_some())
             .then(|| PseudoTree::of(&network, &mut self.meter));
         let allowance = self.meter.left().max(self.task.lease.allowance / 2);
-        let tree = match known {
+        let mut tree = match known {
             Some(tree) if fixed_order.is_some() => tree,
             _ => self.meter.within(allowance, |meter| {
                 ordering::search(&Graph::of(&network), known, &mut self.rng, meter)
             }),
         };
+        if network.has_sums() && !is_sum && fixed_order.is_none() && base.is_some() {
+            tree = self
+                .meter
+                .within(allowance / 4, |meter| order_cliques(&network, tree, &mut self.rng, meter));
+        }
         let chain = self.job.options.or_search;
         let ordered =
             Arc::new(Ordered::new(&network, &tree, &mut trail, &mut self.meter).with_chain(chain));
