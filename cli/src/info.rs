@@ -8,11 +8,14 @@ use serde::Serialize;
 use crate::failure::Failure;
 use crate::model_args::ModelArgs;
 use crate::output::{print_json, print_rows};
+use crate::query_args::QueryArgs;
 
 #[derive(Args)]
 pub struct InfoArgs {
     #[command(flatten)]
     input: ModelArgs,
+    #[command(flatten)]
+    query: QueryArgs,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -28,6 +31,8 @@ struct Info {
     entries: usize,
     zero_entries: usize,
     width: usize,
+    /// With a query: the width when the other variables are summed out first.
+    constrained_width: Option<usize>,
     height: usize,
     components: usize,
     log10_elimination_entries: f64,
@@ -37,6 +42,10 @@ struct Info {
 impl InfoArgs {
     pub fn run(self) -> Result<(), Failure> {
         let (model, evidence) = self.input.load(None)?;
+        let query = self.query.is_given().then(|| self.query.load(&self.input.model, &model));
+        let constrained = query
+            .transpose()?
+            .map(|query| aogrid_solver::structure(&model, &evidence, Some(&query)));
         let structure = aogrid_solver::structure(&model, &evidence, None);
         let info = Info {
             variables: model.domains.len(),
@@ -47,6 +56,7 @@ impl InfoArgs {
             entries: model.entries(),
             zero_entries: zero_entries(&model),
             width: structure.width,
+            constrained_width: constrained.map(|structure| structure.width),
             height: structure.height,
             components: structure.components,
             log10_elimination_entries: structure.log10_elimination_entries,
@@ -61,7 +71,7 @@ fn zero_entries(model: &Model) -> usize {
 }
 
 impl Info {
-    fn rows(&self) -> [(&str, String); 8] {
+    fn rows(&self) -> Vec<(&str, String)> {
         let Self { variables, observed, max_domain, factors, max_arity, entries, .. } = self;
         let zero_percent = 100.0 * self.zero_entries as f64 / self.entries.max(1) as f64;
         let memory = match self.log10_elimination_bytes {
@@ -69,7 +79,7 @@ impl Info {
             power => format!("10^{power:.1} bytes"),
         };
         let work = self.log10_elimination_entries;
-        [
+        let mut rows = vec![
             (
                 "variables",
                 format!("{variables} ({observed} observed), of up to {max_domain} states"),
@@ -81,6 +91,8 @@ impl Info {
             ("induced width", self.width.to_string()),
             ("pseudo-tree height", self.height.to_string()),
             ("exact elimination", format!("10^{work:.1} entries of work, {memory} of memory")),
-        ]
+        ];
+        rows.extend(self.constrained_width.map(|width| ("constrained width", width.to_string())));
+        rows
     }
 }

@@ -3,22 +3,25 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use aogrid_model::{Task, uai};
-use aogrid_solver::{Algorithm, FrontierPolicy, Job, Options};
+use aogrid_model::{Evidence, State, Task, uai};
+use aogrid_solver::{Algorithm, FrontierPolicy, HeuristicKind, Job, Options};
 use clap::Args;
 
 use crate::failure::Failure;
 use crate::model_args::ModelArgs;
 use crate::output::OutputArgs;
+use crate::query_args::QueryArgs;
 use crate::values;
 
 #[derive(Args)]
 pub struct JobArgs {
     #[command(flatten)]
     input: ModelArgs,
-    /// The question: map (or mpe) is the most probable assignment
-    #[arg(long, default_value = "map", value_parser = values::task)]
-    pub task: Task,
+    #[command(flatten)]
+    query: QueryArgs,
+    /// The question: map (or mpe) for the most probable assignment, or mmap for that of the query variables [default: mmap if a query is given, otherwise map]
+    #[arg(long, value_parser = values::task)]
+    task: Option<Task>,
     /// The algorithm to run
     #[arg(long, value_name = "NAME", default_value = "auto", ignore_case = true)]
     #[arg(value_parser = values::named(&Algorithm::NAMED))]
@@ -32,6 +35,13 @@ pub struct JobArgs {
     /// The most variables in a mini-bucket [default: grows with the search effort]
     #[arg(long, value_name = "N", value_parser = values::positive)]
     i_bound: Option<usize>,
+    /// Tighten the mini-buckets by one pass of moment matching, or by passes over the join graph
+    #[arg(long, value_name = "NAME", ignore_case = true)]
+    #[arg(value_parser = values::named(&HeuristicKind::NAMED))]
+    heuristic: Option<HeuristicKind>,
+    /// LAOBF's θ: the best-first expansions between two dives [default: 1000]
+    #[arg(long, value_name = "N", value_parser = values::positive)]
+    dive_period: Option<usize>,
     /// A file with a count, then the variables in elimination order
     #[arg(long, value_name = "FILE")]
     ordering: Option<PathBuf>,
@@ -71,27 +81,42 @@ pub struct JobArgs {
 }
 
 impl JobArgs {
+    pub fn task(&self) -> Task {
+        self.task.unwrap_or(if self.query.is_given() { Task::Mmap } else { Task::Map })
+    }
+
     /// Every file that loading the job reads.
     pub fn inputs(&self) -> Vec<PathBuf> {
         let model = Some(self.input.model.clone());
-        let files =
-            [model, self.input.evidence_file(), self.ordering.clone(), self.warm_start.clone()];
+        let files = [
+            model,
+            self.input.evidence_file(),
+            self.ordering.clone(),
+            self.warm_start.clone(),
+            self.query.file(&self.input.model),
+        ];
         files.into_iter().flatten().collect()
     }
 
     /// Reads the files, and refuses a model that takes more than `max_bytes`.
     pub fn load(&self, max_bytes: Option<u64>, output: &OutputArgs) -> Result<Job, Failure> {
+        let task = self.task();
+        if task != Task::Mmap && self.query.is_given() {
+            return Err(Failure::Input("--query and --over need --task mmap".into()));
+        }
         let (model, evidence) = self.input.load(max_bytes)?;
+        let query = (task == Task::Mmap).then(|| self.query.load(&self.input.model, &model));
+        let query = query.transpose()?.unwrap_or_default();
         let ordering = self.ordering.as_ref().map(|path| uai::read_ordering(path, &model));
         let warm_start = self.warm_start.as_ref().map(|path| uai::read_assignment(path, &model));
         let options = Options {
-            task: self.task,
+            task,
             algorithm: self.algorithm,
             best: self.best.unwrap_or(0),
             reduce: self.reduce,
             i_bound: self.i_bound,
-            heuristic: None,
-            dive_period: None,
+            heuristic: self.heuristic,
+            dive_period: self.dive_period.map(|period| period as u64),
             cache_bytes: self.cache,
             ordering: ordering.transpose()?,
             keep_ordering: output.save_ordering.is_some(),
@@ -102,7 +127,7 @@ impl JobArgs {
             dynamic_heuristic: self.dynamic_heuristic,
             dovetail: self.dovetail.unwrap_or(0),
             frontier: self.frontier.unwrap_or_default(),
-            warm_start: warm_start.transpose()?,
+            warm_start: warm_start.transpose()?.map(|states| completed(states, &evidence)),
             confidence: None,
             tolerance: None,
             time_limit: self.time_limit,
@@ -110,11 +135,19 @@ impl JobArgs {
         };
         options.validate().map_err(Failure::Input)?;
         let name = self.input.model.file_name().unwrap_or_default().to_string_lossy().into();
-        let job = Job { name, model, evidence, query: Vec::new(), options };
+        let job = Job { name, model, evidence, query, options };
         // The readers have checked everything else, and validating scans every table again.
         if job.options.warm_start.is_some() {
             job.validate().map_err(Failure::Input)?;
         }
         Ok(job)
     }
+}
+
+/// Gives each variable that a result leaves out its observed state, or else state 0.
+fn completed(mut states: Vec<Option<State>>, evidence: &Evidence) -> Vec<State> {
+    for &(var, state) in evidence {
+        states[var].get_or_insert(state);
+    }
+    states.into_iter().map(|state| state.unwrap_or(0)).collect()
 }

@@ -8,6 +8,7 @@ mod info;
 mod job_args;
 mod model_args;
 mod output;
+mod query_args;
 mod resource_args;
 mod score;
 mod solve;

@@ -41,6 +41,7 @@ impl SolveArgs {
         let mut reporter = watch.stop();
         // The process is about to end, and freeing every table would only delay that.
         let job = ManuallyDrop::new(Arc::new(job?));
+        reporter.set_query(&job.query);
 
         let observe = |progress: &_| reporter.progress(progress);
         let answer =
@@ -65,7 +66,7 @@ struct ReadingWatch(Arc<Mutex<Option<Reporter>>>);
 
 impl ReadingWatch {
     fn start(reporter: Reporter, job: &JobArgs, started: Instant, cancel: Arc<AtomicBool>) -> Self {
-        let JobArgs { task, time_limit, .. } = *job;
+        let (task, time_limit) = (job.task(), job.time_limit);
         let shared = Arc::new(Mutex::new(Some(reporter)));
         let watch = Self(shared.clone());
         std::thread::spawn(move || {

@@ -20,8 +20,9 @@ pub fn named<T: Copy + Send + Sync>(
 pub fn task(text: &str) -> Result<Task, &'static str> {
     match text.to_ascii_lowercase().as_str() {
         "map" | "mpe" => Ok(Task::Map),
-        "mmap" | "pr" | "mar" => Err("this task is not available: aogrid solves map (or mpe)"),
-        _ => Err("expected map or mpe"),
+        "mmap" => Ok(Task::Mmap),
+        "pr" | "mar" => Err("this task is not available: aogrid solves map (or mpe) and mmap"),
+        _ => Err("expected map, mpe or mmap"),
     }
 }
 

@@ -1,14 +1,19 @@
 //! An answer, for people to read.
 
-use aogrid_model::{Answer, State, Stats, Status, StopReason};
+use aogrid_model::{Answer, State, Stats, Status, StopReason, Task, VarId};
 use bytesize::ByteSize;
 
 /// A longer assignment is cut short.
 const STATES_SHOWN: usize = 24;
 
-pub fn rows(answer: &Answer) -> Vec<(&'static str, String)> {
+pub fn rows(answer: &Answer, query: Option<&[VarId]>) -> Vec<(&'static str, String)> {
+    let assignment = |states: &[Option<State>]| assignment(states, answer.task, query);
     let mut rows = vec![("status", status(answer).into())];
     rows.extend(answer.log10.map(|value| ("log10", format!("{value:.6}"))));
+    if answer.assignment.is_some() && answer.log10.is_none() {
+        rows.push(("log10", "not known: the sum is too wide to do exactly".into()));
+        rows.push(("lower bound", bound(answer.lower_log10, 6)));
+    }
     if answer.status == Status::Stopped {
         rows.push(("upper bound", bound(answer.upper_log10, 6)));
         let gap = answer.upper_log10.zip(answer.lower_log10).map(|(upper, lower)| upper - lower);
@@ -52,11 +57,15 @@ fn status(answer: &Answer) -> &'static str {
     }
 }
 
-fn assignment(states: &[Option<State>]) -> String {
-    let mut words: Vec<_> =
-        states.iter().take(STATES_SHOWN).flatten().map(State::to_string).collect();
-    if states.len() > STATES_SHOWN {
-        words.push(format!("... (--json gives all {})", states.len()));
+fn assignment(states: &[Option<State>], task: Task, query: Option<&[VarId]>) -> String {
+    let is_marginal = task == Task::Mmap;
+    let pairs = super::query_pairs(states, query.filter(|_| is_marginal));
+    let word = |(var, state): &(VarId, State)| {
+        if is_marginal { format!("{var}={state}") } else { state.to_string() }
+    };
+    let mut words: Vec<_> = pairs.iter().take(STATES_SHOWN).map(word).collect();
+    if pairs.len() > STATES_SHOWN {
+        words.push(format!("... (--json gives all {})", pairs.len()));
     }
     words.join(" ")
 }

@@ -84,3 +84,21 @@ fn a_cluster_lists_the_same_best_values_as_one_thread() {
     assert_eq!(values(cluster.submit("--best 50").json()), alone);
     assert_eq!(values(cluster.submit("--best 50 --algorithm aobb --i-bound 8").json()), alone);
 }
+
+#[test]
+fn a_cluster_solves_marginal_map_as_one_thread_does() {
+    let cluster = Cluster::start(&generate::pedigree(8, 2, 3, 0.5, 1));
+    let _workers = ["one", "two"].map(|name| cluster.add_worker(name));
+    let query = "--over 0,3,6,9,12,15,18,21";
+    let alone: Answer =
+        cluster.run(&format!("solve model.uai --json --threads 1 --best 5 {query}")).json();
+    let close = |a: Option<f64>, b: Option<f64>| (a.unwrap() - b.unwrap()).abs() <= 1e-6;
+    for options in ["--frontier depth:3", "--frontier count:8 --algorithm aaobf", "--dovetail 3"] {
+        let answer: Answer = cluster.submit(&format!("{query} {options}")).json();
+        assert!(answer.status == Status::Solved && close(answer.log10, alone.log10), "{options}");
+    }
+    let listed: Answer = cluster.submit(&format!("{query} --best 5")).json();
+    let (listed, alone) = (listed.solutions.unwrap(), alone.solutions.unwrap());
+    assert_eq!(listed.len(), alone.len());
+    assert!(listed.iter().zip(&alone).all(|(a, b)| close(a.log10, b.log10)));
+}

@@ -19,7 +19,7 @@ fn a_bad_file_is_refused_with_its_name_the_line_and_the_cause() {
 fn a_bad_option_is_refused_with_what_was_expected() {
     let sandbox = Sandbox::new();
     for (options, expected) in [
-        ("--task mmap", "not available"),
+        ("--task mmap", "needs a query"),
         ("--algorithm magic", "aobb"),
         ("--frontier count:0", "depth:D"),
         ("--time-limit soon", "500ms"),

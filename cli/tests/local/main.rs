@@ -5,5 +5,6 @@ mod commands;
 mod files;
 #[cfg(unix)]
 mod limits;
+mod marginal_map;
 mod sandbox;
 mod solving;

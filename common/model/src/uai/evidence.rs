@@ -28,13 +28,17 @@ struct Number {
 
 /// The evidence file that goes with a model, if there is one: `x.uai.evid` for `x.uai.gz`.
 pub fn evidence_beside(model: &Path) -> Option<PathBuf> {
+    file_beside(model, "evid")
+}
+
+pub(super) fn file_beside(model: &Path, suffix: &str) -> Option<PathBuf> {
     let compressed = model
         .extension()
         .is_some_and(|extension| COMPRESSED_EXTENSIONS.iter().any(|&known| extension == known));
     let plain = if compressed { model.with_extension("") } else { model.into() };
-    let evidence = plain.with_added_extension("evid");
-    let packed = COMPRESSED_EXTENSIONS.map(|extension| evidence.with_added_extension(extension));
-    [evidence, model.with_added_extension("evid")]
+    let beside = plain.with_added_extension(suffix);
+    let packed = COMPRESSED_EXTENSIONS.map(|extension| beside.with_added_extension(extension));
+    [beside, model.with_added_extension(suffix)]
         .into_iter()
         .chain(packed)
         .find(|path| path.exists())

@@ -6,7 +6,7 @@ use std::path::Path;
 use serde::Deserialize;
 
 use crate::text::{self, Words};
-use crate::{Model, ReadError, State};
+use crate::{Model, ReadError, State, VarId};
 
 /// Writes `MPE`, then the number of variables and their states if there is an assignment.
 pub fn write_result(mut out: impl Write, assignment: Option<&[State]>) -> io::Result<()> {
@@ -19,8 +19,20 @@ pub fn write_result(mut out: impl Write, assignment: Option<&[State]>) -> io::Re
     out.flush()
 }
 
-/// Reads a full assignment of `model` from a UAI result file or a JSON result.
-pub fn read_assignment(path: &Path, model: &Model) -> Result<Vec<State>, ReadError> {
+/// Writes `MMAP`, then the number of query variables and each with its state, if there are states.
+pub fn write_mmap_result(mut out: impl Write, pairs: Option<&[(VarId, State)]>) -> io::Result<()> {
+    writeln!(out, "MMAP")?;
+    if let Some(pairs) = pairs {
+        write!(out, "{}", pairs.len())?;
+        pairs.iter().try_for_each(|(var, state)| write!(out, " {var} {state}"))?;
+        writeln!(out)?;
+    }
+    out.flush()
+}
+
+/// Reads an assignment of `model` from a UAI result file or a JSON result. A variable that the
+/// result leaves out is `None`.
+pub fn read_assignment(path: &Path, model: &Model) -> Result<Vec<Option<State>>, ReadError> {
     let mut bytes = Vec::new();
     text::open(path)?.read_to_end(&mut bytes).map_err(|cause| ReadError::in_file(path, cause))?;
     if bytes.trim_ascii_start().starts_with(b"{") {
@@ -29,32 +41,32 @@ pub fn read_assignment(path: &Path, model: &Model) -> Result<Vec<State>, ReadErr
     from_uai(Words::new(path, Box::new(Cursor::new(bytes))), model)
 }
 
-fn from_json(bytes: &[u8], model: &Model) -> Result<Vec<State>, String> {
+fn from_json(bytes: &[u8], model: &Model) -> Result<Vec<Option<State>>, String> {
     #[derive(Deserialize)]
     struct JsonResult {
-        assignment: Option<Vec<usize>>,
+        assignment: Option<Vec<Option<usize>>>,
     }
     let result: JsonResult = serde_json::from_slice(bytes).map_err(|cause| cause.to_string())?;
     let states = result.assignment.ok_or("the result holds no assignment")?;
     check_length(states.len(), model)?;
-    states.into_iter().enumerate().map(|(var, state)| model.checked_state(var, state)).collect()
+    let checked = |(var, state): (VarId, Option<usize>)| {
+        state.map(|state| model.checked_state(var, state)).transpose()
+    };
+    states.into_iter().enumerate().map(checked).collect()
 }
 
 /// An anytime solver appends each better answer after `-BEGIN-`, so the last one counts.
-fn from_uai(mut words: Words, model: &Model) -> Result<Vec<State>, ReadError> {
-    const HEADER: &str = "MPE, MAP or a JSON result";
+fn from_uai(mut words: Words, model: &Model) -> Result<Vec<Option<State>>, ReadError> {
+    const HEADER: &str = "MPE, MAP, MMAP or a JSON result";
     words.expect(HEADER)?;
-    if !matches!(&words.word().to_ascii_uppercase()[..], b"MPE" | b"MAP") {
-        return Err(words.unexpected(HEADER));
-    }
+    let read = match &words.word().to_ascii_uppercase()[..] {
+        b"MPE" | b"MAP" => read_states,
+        b"MMAP" => read_pairs,
+        _ => return Err(words.unexpected(HEADER)),
+    };
     loop {
         let count = words.integer("an assignment, led by its number of variables")?;
-        check_length(count, model).map_err(|cause| words.error(cause))?;
-        let state = |var| {
-            let state = words.integer(format_args!("the state of variable {var}"))?;
-            model.checked_state(var, state).map_err(|cause| words.error(cause))
-        };
-        let assignment = (0..count).map(state).collect::<Result<_, _>>()?;
+        let assignment = read(&mut words, count, model)?;
         if !words.advance()? {
             return Ok(assignment);
         }
@@ -62,6 +74,36 @@ fn from_uai(mut words: Words, model: &Model) -> Result<Vec<State>, ReadError> {
             return Err(words.unexpected(format_args!("the end of the file after {count} states")));
         }
     }
+}
+
+fn read_states(
+    words: &mut Words,
+    count: usize,
+    model: &Model,
+) -> Result<Vec<Option<State>>, ReadError> {
+    check_length(count, model).map_err(|cause| words.error(cause))?;
+    (0..count).map(|var| read_state(words, var, model).map(Some)).collect()
+}
+
+fn read_pairs(
+    words: &mut Words,
+    count: usize,
+    model: &Model,
+) -> Result<Vec<Option<State>>, ReadError> {
+    let mut assignment = vec![None; model.domains.len()];
+    for place in 1..=count {
+        let var = words.integer(format_args!("variable {place} of {count}"))?;
+        let state = read_state(words, var, model)?;
+        if assignment[var].replace(state).is_some() {
+            return Err(words.error(format!("variable {var} is listed twice")));
+        }
+    }
+    Ok(assignment)
+}
+
+fn read_state(words: &mut Words, var: VarId, model: &Model) -> Result<State, ReadError> {
+    let state = words.integer(format_args!("the state of variable {var}"))?;
+    model.checked_state(var, state).map_err(|cause| words.error(cause))
 }
 
 fn check_length(count: usize, model: &Model) -> Result<(), String> {

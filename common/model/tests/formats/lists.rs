@@ -23,7 +23,7 @@ fn an_assignment_is_read_from_either_kind_of_result() {
     for bytes in [&written[..], json, b"MAP\n4 0 0 0 0\n-BEGIN-\n4 1 2 0 1"] {
         assert_eq!(
             uai::read_assignment(file(bytes).path(), &four_variables()).unwrap(),
-            [1, 2, 0, 1]
+            [1, 2, 0, 1].map(Some)
         );
     }
 }
@@ -32,6 +32,8 @@ fn an_assignment_is_read_from_either_kind_of_result() {
 fn a_result_that_does_not_fit_the_model_is_refused() {
     for (text, expected) in [
         ("PR\n-1.5", ":1: expected MPE"),
+        ("MMAP\n2 1 0 1 0", ":2: variable 1 is listed twice"),
+        ("MMAP\n1 9 0", "variable 9 does not exist"),
         ("MPE\n", "expected an assignment"),
         ("MPE\n3 0 0 0", ":2: the result has 3 variables, but the model has 4"),
         ("MPE\n4 0 0 2 0", ":2: variable 2 has states 0 to 1, not 2"),
