@@ -17,8 +17,8 @@ def faults(answer: dict[str, Any], model: Model, peers: list[Run]) -> Iterator[s
     """Every way in which aogrid's JSON result contradicts the model, itself or a peer."""
     status, assignment = answer["status"], answer["assignment"]
     value = -math.inf if assignment is None else model.log10(assignment)
-    claimed, lower = (_or(answer[key], -math.inf) for key in ("log10", "lower_log10"))
-    upper = -math.inf if status == "infeasible" else _or(answer["upper_log10"], math.inf)
+    claimed, lower = (or_else(answer[key], -math.inf) for key in ("log10", "lower_log10"))
+    upper = -math.inf if status == "infeasible" else or_else(answer["upper_log10"], math.inf)
 
     if assignment is not None and value == -math.inf:
         yield "the assignment is malformed, impossible or against the evidence"
@@ -29,7 +29,7 @@ def faults(answer: dict[str, Any], model: Model, peers: list[Run]) -> Iterator[s
     if status == "solved" and not upper - value <= TOLERANCE:
         yield f"solved, but the value is {value} and the upper bound {upper}"
     for peer in peers:
-        if _or(peer.log10, -math.inf) > upper + TOLERANCE:
+        if or_else(peer.log10, -math.inf) > upper + TOLERANCE:
             yield f"{status} with upper bound {upper}, but {peer.solver} reached {peer.log10}"
 
 
@@ -44,9 +44,9 @@ def refutations(answer: dict[str, Any], model: Model, peers: list[Run]) -> Itera
 
 def refutes(value: float, peer: Run) -> bool:
     """Whether an assignment of this value shows a peer's proof or bound to be wrong."""
-    bound = _or(peer.log10, -math.inf) if peer.proved else _or(peer.upper_log10, math.inf)
+    bound = or_else(peer.log10, -math.inf) if peer.proved else or_else(peer.upper_log10, math.inf)
     return value > bound + PEER_TOLERANCE
 
 
-def _or(value: float | None, default: float) -> float:
+def or_else(value: float | None, default: float) -> float:
     return default if value is None else value

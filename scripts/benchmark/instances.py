@@ -36,6 +36,7 @@ class Instance:
     text: Callable[[], bytes]
     evidence: bytes = b""
     recorded: list[Run] = field(default_factory=list)
+    query: bytes = b""
 
 
 def from_corpus(corpus: Path, task: str) -> list[Instance]:
@@ -44,6 +45,7 @@ def from_corpus(corpus: Path, task: str) -> list[Instance]:
     for row in _rows(corpus / "instances.tsv", task):
         name = row["name"]
         evidence = corpus / task / f"{name}.uai.evid"
+        query = corpus / task / f"{name}.uai.query"
         instances.append(
             Instance(
                 name,
@@ -51,19 +53,21 @@ def from_corpus(corpus: Path, task: str) -> list[Instance]:
                 partial(_decompress, corpus / task / f"{name}.uai.gz"),
                 evidence.read_bytes() if evidence.exists() else b"",
                 [_recorded_run(peer) for peer in peers if peer["name"] == name],
+                query.read_bytes() if query.exists() else b"",
             )
         )
     return instances
 
 
 def generated(binary: Path) -> list[Instance]:
-    def text(arguments: str) -> bytes:
-        return subprocess.check_output([binary, "generate", *arguments.split(), "--seed", "1"])
-
     return [
-        Instance(name, arguments.split()[0], partial(text, arguments))
+        Instance(name, arguments.split()[0], partial(_generate, binary, arguments))
         for name, arguments in GENERATED.items()
     ]
+
+
+def _generate(binary: Path, arguments: str) -> bytes:
+    return subprocess.check_output([binary, "generate", *arguments.split(), "--seed", "1"])
 
 
 def _rows(path: Path, task: str) -> list[dict[str, str]]:

@@ -1,19 +1,23 @@
-"""Runs the chosen instances one at a time, and reports on them."""
+"""Runs the chosen instances, and reports on them."""
 
 import json
 import sys
 import tempfile
 from argparse import Namespace
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 
-from . import checks, environment, instances, report
+from . import anytime, checks, environment, instances, report
 from .instances import Instance
 from .model import Model
 from .options import parse_options
 from .plot import save_plot
-from .runs import Result, Run
+from .runs import Point, Result, Run
 from .solvers import SolverError, run_aogrid, run_toulbar2
+from .tasks import TASKS
 from .toulbar2 import CONFIGURATIONS
 
 
@@ -23,23 +27,53 @@ def main() -> int:
     environment.require([package for package, needed in wanted.items() if needed])
     options.binary = (options.binary or environment.release_binary()).resolve()
     chosen = choose(options)
+    if options.anytime:
+        return compare(chosen, options)
 
-    print(report.HEADER)
     results = []
     try:
-        for instance in chosen:
-            with tempfile.TemporaryDirectory(prefix="aogrid-bench-") as folder:
-                results.append(measure(instance, Path(folder), options))
-            print(report.row(results[-1]), flush=True)
+        for result in measure_all(chosen, options):
+            results.append(result)
     except KeyboardInterrupt:
         print(f"\ninterrupted after {len(results)} of {len(chosen)} instances")
     if results:
-        print(f"\n{report.summary(results)}")
+        print(f"\n{report.summary(results, TASKS[options.task])}")
         if options.save:
             options.save.write_text(json.dumps([asdict(each) for each in results], indent=1) + "\n")
         if options.plot:
             save_plot(options.plot, results, options.time_limit)
     return int(len(results) < len(chosen) or any(result.faults for result in results))
+
+
+def compare(chosen: list[Instance], options: Namespace) -> int:
+    field = {}
+    for algorithm in options.anytime:
+        print(f"\n{algorithm}")
+        extra = [*options.extra, "--algorithm", algorithm]
+        field[algorithm] = list(measure_all(chosen, Namespace(**vars(options) | {"extra": extra})))
+    print(f"\n{anytime.table(field, options.time_limit)}")
+    if options.save:
+        saved = {name: [asdict(each) for each in results] for name, results in field.items()}
+        options.save.write_text(json.dumps(saved, indent=1) + "\n")
+    if options.plot:
+        anytime.save_plot(options.plot, field, options.time_limit)
+    return int(any(result.faults for results in field.values() for result in results))
+
+
+def measure_all(chosen: list[Instance], options: Namespace) -> Iterator[Result]:
+    """Prints each result as it comes."""
+    print(report.HEADER, flush=True)
+    # Processes, so that checking one answer does not delay the clock of another run.
+    with ProcessPoolExecutor(options.jobs) as pool:
+        each = pool.map if options.jobs > 1 else map
+        for result in each(partial(measure_in_new_folder, options=options), chosen):
+            print(report.row(result, TASKS[options.task]), flush=True)
+            yield result
+
+
+def measure_in_new_folder(instance: Instance, options: Namespace) -> Result:
+    with tempfile.TemporaryDirectory(prefix="aogrid-bench-") as folder:
+        return measure(instance, Path(folder), options)
 
 
 def choose(options: Namespace) -> list[Instance]:
@@ -60,7 +94,7 @@ def choose(options: Namespace) -> list[Instance]:
 
 def measure(instance: Instance, folder: Path, options: Namespace) -> Result:
     text = instance.text()
-    model = Model.parse(text, instance.evidence)
+    model = Model.parse(text, instance.evidence, instance.query)
     if options.shuffle is not None:
         model = model.shuffled(options.shuffle)
         text = model.text()
@@ -70,6 +104,9 @@ def measure(instance: Instance, folder: Path, options: Namespace) -> Result:
     command = [options.binary, "solve", path, "--json", "--task", options.task]
     command += ["--time-limit", options.time_limit, "--threads", options.threads]
     command += ["--memory", options.memory, *options.extra]
+    trace = folder / "trace"
+    if options.task != "map" or options.anytime:
+        command += ["--trace", trace]
     failed = Run("aogrid", False, options.time_limit, None)
     result = Result(instance.name, instance.family, failed, "failed", {}, instance.recorded)
     try:
@@ -78,9 +115,13 @@ def measure(instance: Instance, folder: Path, options: Namespace) -> Result:
         return replace(result, faults=[str(error)])
     seconds, answer = runs[0]
     result.status, result.stats = answer["status"], answer["stats"]
-    result.refutations = list(checks.refutations(answer, model, result.recorded))
+    if trace.exists():
+        points = map(json.loads, trace.read_text().splitlines())
+        result.trace = [Point(at["seconds"], at["lower_log10"], at["upper_log10"]) for at in points]
+    if options.task == "map":
+        result.refutations = list(checks.refutations(answer, model, result.recorded))
     proved = result.status != "stopped"
-    result.ours = Run("aogrid", proved, seconds, answer["log10"], answer["upper_log10"])
+    result.ours = Run("aogrid", proved, seconds, answer["lower_log10"], answer["upper_log10"])
 
     if options.live:
         result.against_live = options.generated or options.shuffle is not None
@@ -90,7 +131,7 @@ def measure(instance: Instance, folder: Path, options: Namespace) -> Result:
             result.refutations += [f"live {refutation}" for refutation in refutations]
             live = replace(live, proved=False)
         result.live = live
-    faults = (fault for _, each in runs for fault in checks.faults(each, model, result.peers))
+    faults = (fault for _, each in runs for fault in TASKS[options.task].check(result, each, model))
     result.faults = list(dict.fromkeys(faults))
     return result
 

@@ -15,9 +15,10 @@ class Model:
     # Entries stay as the file spells them, so that a rewritten model is exactly the same.
     tables: list[list[bytes]]
     evidence: dict[int, int]
+    query: list[int] | None = None
 
     @staticmethod
-    def parse(text: bytes, evidence: bytes = b"") -> "Model":
+    def parse(text: bytes, evidence: bytes = b"", query: bytes = b"") -> "Model":
         words = iter(text.split()[1:])
 
         def counted() -> list[bytes]:
@@ -29,7 +30,9 @@ class Model:
         # The 2010 dialect has one more number at the front, which makes the count even.
         numbers = [int(word) for word in evidence.split()]
         pairs = numbers[1:] if len(numbers) % 2 else numbers[2:]
-        return Model(domains, scopes, tables, dict(zip(pairs[::2], pairs[1::2], strict=True)))
+        observed = dict(zip(pairs[::2], pairs[1::2], strict=True))
+        queried = [int(word) for word in query.split()[1:]] if query else None
+        return Model(domains, scopes, tables, observed, queried)
 
     def log10(self, assignment: Sequence[int]) -> float:
         """The value of an assignment: minus infinity if it is malformed or impossible."""
@@ -68,7 +71,8 @@ class Model:
         evidence = {
             new_var[var]: old_states[var].index(state) for var, state in self.evidence.items()
         }
-        return Model([self.domains[var] for var in old_vars], scopes, tables, evidence)
+        query = self.query and [new_var[var] for var in self.query]
+        return Model([self.domains[var] for var in old_vars], scopes, tables, evidence, query)
 
     def text(self) -> bytes:
         def line(numbers: list[int]) -> bytes:
@@ -85,6 +89,8 @@ class Model:
         that is not in the 2010 dialect.
         """
         path.write_bytes(text.replace(b"BAYES", b"MARKOV", 1))
+        if self.query is not None:
+            Path(f"{path}.query").write_text(" ".join(map(str, [len(self.query), *self.query])))
         if self.evidence:
             pairs = " ".join(f"{var} {state}" for var, state in self.evidence.items())
             Path(f"{path}.evid").write_text(f"1\n{len(self.evidence)} {pairs}\n")

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from .environment import ROOT
+from .tasks import TASKS
 from .toulbar2 import CONFIGURATIONS
 
 
@@ -22,7 +23,7 @@ def parse_options() -> argparse.Namespace:
         help="holds instances.tsv, peers.tsv and TASK/NAME.uai.gz (default: ../shared/corpus)",
     )
     add("--generated", action="store_true", help="run a fixed list of generated models instead")
-    add("--task", type=str.lower, choices=["map"], default="map")
+    add("--task", type=str.lower, choices=list(TASKS), default="map")
     add("--family", type=_names, action="extend", default=[], help="repeat, or list with commas")
     add("--name", type=_names, action="extend", default=[], help="repeat, or list with commas")
     add("--shuffle", type=int, metavar="SEED", help="permute variables, states and factors")
@@ -30,6 +31,8 @@ def parse_options() -> argparse.Namespace:
     add = parser.add_argument_group("runs").add_argument
     add("--time-limit", type=_seconds, default=20.0, metavar="SECONDS", help="default: 20")
     add("--threads", type=int, default=1, metavar="N", help="default: 1")
+    add("--jobs", type=int, default=1, metavar="N", help="instances to run at once (default: 1)")
+    add("--anytime", type=_names, metavar="ALGORITHM,...", help="compare their bounds against time")
     add("--memory", default="8GiB", metavar="SIZE", help="default: 8GiB")
     add("--binary", type=Path, metavar="FILE", help="default: build target/release/aogrid")
     add("--repeat", type=int, default=1, metavar="N", help="best of N, for runs under a second")
@@ -45,11 +48,16 @@ def parse_options() -> argparse.Namespace:
 
     add = parser.add_argument_group("output").add_argument
     add("--save", type=Path, metavar="FILE.json", help="every figure of every run")
-    add("--plot", type=Path, metavar="FILE.svg", help="instances proved against time")
+    add(
+        "--plot", type=Path, metavar="FILE.svg", help="proofs against time, or the --anytime curves"
+    )
 
     options = parser.parse_args()
-    if options.repeat < 1:
-        parser.error("--repeat must be at least 1")
+    if options.repeat < 1 or options.jobs < 1:
+        parser.error("--repeat and --jobs must be at least 1")
+    if options.generated and options.task != "map":
+        parser.error("--generated needs --task map")
+    options.live = options.live and options.task == "map" and not options.anytime
     if not set(options.toulbar2 or []) <= set(CONFIGURATIONS):
         parser.error(f"--toulbar2 takes any of {', '.join(CONFIGURATIONS)}")
     if not options.generated and not (options.corpus / "instances.tsv").is_file():

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from statistics import geometric_mean
 
-from .checks import TOLERANCE
 from .runs import Result, Run
+from .tasks import TASKS, Task
 
 # Added to both times of a ratio, so that noise in the shortest runs does not dominate.
 OFFSET_SECONDS = 0.01
@@ -22,7 +22,7 @@ def speedup(ours: Run, peer: Run) -> float:
     return (peer.seconds + OFFSET_SECONDS) / (seconds + OFFSET_SECONDS)
 
 
-def row(result: Result) -> str:
+def row(result: Result, task: Task = TASKS["map"]) -> str:
     ours, stats, peer, live = result.ours, result.stats, result.best_peer, result.live
     recorded = None if result.against_live else peer
     gap = None if ours.proved else _difference(ours.upper_log10, ours.log10)
@@ -31,7 +31,7 @@ def row(result: Result) -> str:
         f"{ours.seconds:.4f}" if ours.seconds < 1 else f"{ours.seconds:.2f}",
         "WRONG" if result.faults else result.status,
         _number(ours.log10, ".6f"),
-        _number(_lead(result), "+.3g"),
+        _number(_lead(result, task), "+.3g"),
         _number(gap, ".3g"),
         _number(stats.get("first_answer_seconds"), ".3f"),
         _millions(stats.get("nodes_per_second")),
@@ -45,8 +45,10 @@ def row(result: Result) -> str:
     return "\n".join([line, *faults, *notes])
 
 
-def summary(results: list[Result]) -> str:
-    return "\n".join([*_speedup_table(results), "", *_machine_ratio(results), *_lists(results)])
+def summary(results: list[Result], task: Task = TASKS["map"]) -> str:
+    return "\n".join(
+        [*_speedup_table(results), "", *_machine_ratio(results), *_lists(results, task)]
+    )
 
 
 def _speedup_table(results: list[Result]) -> list[str]:
@@ -102,7 +104,7 @@ def _machine_ratio(results: list[Result]) -> list[str]:
     ]
 
 
-def _lists(results: list[Result]) -> list[str]:
+def _lists(results: list[Result], task: Task) -> list[str]:
     def slow(result: Result) -> bool:
         peer = result.best_peer
         return peer is not None and result.ours.seconds > 2 * peer.seconds + 0.05
@@ -110,7 +112,7 @@ def _lists(results: list[Result]) -> list[str]:
     def worse(result: Result) -> bool:
         if result.ours.log10 is None:
             return result.best_peer_log10 is not None
-        return (_lead(result) or 0) < 0
+        return (_lead(result, task) or 0) < 0
 
     proved = [result for result in results if result.ours.proved]
     unproved = [result for result in results if not result.ours.proved]
@@ -122,6 +124,7 @@ def _lists(results: list[Result]) -> list[str]:
         "slower than 2 x best peer + 50 ms": list(filter(slow, results)),
         "unproved and worse than a peer": list(filter(worse, unproved)),
         "no answer": [each for each in unproved if each.ours.log10 is None],
+        **task.groups(results),
         "a peer's proof refuted": [each for each in results if each.refutations],
         "WRONG ANSWERS": [each for each in results if each.faults],
     }
@@ -134,10 +137,11 @@ def _lists(results: list[Result]) -> list[str]:
     return [f"slowest first answer: {first:.3f} s ({name})", *lines]
 
 
-def _lead(result: Result) -> float | None:
+def _lead(result: Result, task: Task) -> float | None:
     """How far aogrid's value is above the best of any peer."""
     lead = _difference(result.ours.log10, result.best_peer_log10)
-    return 0.0 if lead is not None and abs(lead) <= TOLERANCE else lead
+    precision = task.precision(result.best_peer_log10 or 0)
+    return 0.0 if lead is not None and abs(lead) <= precision else lead
 
 
 def _difference(first: float | None, second: float | None) -> float | None:

@@ -15,6 +15,15 @@ class Run:
     flags: str = ""
 
 
+@dataclass(frozen=True)
+class Point:
+    """The bounds in log10 at one moment."""
+
+    seconds: float
+    lower: float | None
+    upper: float | None
+
+
 @dataclass
 class Result:
     name: str
@@ -29,6 +38,9 @@ class Result:
     faults: list[str] = field(default_factory=list)
     # Faults of the peers, not of aogrid.
     refutations: list[str] = field(default_factory=list)
+    trace: list[Point] = field(default_factory=list)
+    # Whether a sum was narrow enough to be done again here.
+    rescored: bool = False
 
     @property
     def peers(self) -> list[Run]:
