@@ -105,6 +105,14 @@ impl Network {
         part
     }
 
+    /// The summed variables, and the network over them that has the other costs left out.
+    pub fn sums_given(&self, assignment: &[State]) -> (Vec<VarId>, Self) {
+        let summed: Vec<_> = (0..self.variables()).filter(|&var| self.summed[var]).collect();
+        let tables = self.tables.iter().filter(|table| table.scope.iter().any(|&v| self.summed[v]));
+        let part = self.conditioned(&summed, tables, assignment);
+        (summed, part)
+    }
+
     /// The same network with `order[0]` as variable 0, and so on.
     pub fn reordered(&self, order: &[VarId]) -> Self {
         Self { constant: self.constant, ..self.conditioned(order, &self.tables, &[]) }

@@ -24,6 +24,8 @@ pub enum Algorithm {
     Laobf,
     Aaobf,
     Lndfs,
+    Afse,
+    JointreeBb,
     Cutset,
     Lds,
     Elimination,
@@ -35,7 +37,7 @@ pub enum Algorithm {
 
 impl Algorithm {
     /// Every algorithm, under the name that users give it.
-    pub const NAMED: [(&str, Self); 16] = [
+    pub const NAMED: [(&str, Self); 18] = [
         ("auto", Self::Auto),
         ("aobb", Self::Aobb),
         ("braobb", Self::Braobb),
@@ -46,6 +48,8 @@ impl Algorithm {
         ("laobf", Self::Laobf),
         ("aaobf", Self::Aaobf),
         ("lndfs", Self::Lndfs),
+        ("afse", Self::Afse),
+        ("jointree-bb", Self::JointreeBb),
         ("cutset", Self::Cutset),
         ("lds", Self::Lds),
         ("elimination", Self::Elimination),
@@ -69,11 +73,18 @@ impl Algorithm {
 
     /// Whether it solves nodes of the AND/OR graph. The others need only the heuristic.
     pub fn searches_nodes(self) -> bool {
-        !matches!(self, Self::Lds | Self::WmbSampling) && !self.eliminates()
+        !matches!(self, Self::Lds | Self::WmbSampling)
+            && !self.eliminates()
+            && !self.is_unconstrained()
     }
 
     pub(crate) fn has_interval(self) -> bool {
         matches!(self, Self::Auto | Self::WmbSampling)
+    }
+
+    /// Whether it eliminates in an order of its own, and so needs no heuristic.
+    pub fn is_unconstrained(self) -> bool {
+        matches!(self, Self::Afse | Self::JointreeBb)
     }
 
     /// Whether it needs an exact heuristic.

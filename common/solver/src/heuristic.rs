@@ -28,6 +28,8 @@ const CACHE_SHARE: u64 = 8;
 const PLANNED_TIGHTENINGS: f64 = 1.0;
 /// Only these optimise the weights.
 const PLANNED_SUM_TIGHTENINGS: f64 = 3.0;
+/// While the effort is this few passes over the network, larger mini-buckets gain more than they do.
+const PASSES_PER_SUM_TIGHTENING: f64 = 100.0;
 const TICKS_PER_CACHE_BYTE: u64 = 24;
 /// A sum is too wide while it would take more than this part of the effort.
 const SUM_SHARE: f64 = 0.25;
@@ -94,8 +96,12 @@ impl Request<'_> {
     /// can then afford, and whether more work would be in vain.
     fn choose(&self, memory: u64, meter: &mut Meter) -> (Partition, usize, bool) {
         let (network, effort) = (&self.epoch.ordered.network, self.effort as f64);
-        let planned =
-            if network.has_sums() { PLANNED_SUM_TIGHTENINGS } else { PLANNED_TIGHTENINGS };
+        let planned = if network.has_sums() {
+            (effort / (PASSES_PER_SUM_TIGHTENING * network.pass_ticks() as f64))
+                .min(PLANNED_SUM_TIGHTENINGS)
+        } else {
+            PLANNED_TIGHTENINGS
+        };
         let wanted = if self.options.tightens() { planned } else { 0.0 };
         let fits = |partition: &Partition| self.bytes_for(partition) <= memory;
         let cap = Cap { variables: self.options.i_bound.unwrap_or(usize::MAX), ..Cap::NONE };

@@ -86,6 +86,10 @@ pub enum Work {
     Plan { reduce: bool, listing: bool },
     /// List the assignments of one part that are below the cutoff, up to the number wanted.
     List { heuristic: Ticks, optimum: Start, part: Part },
+    /// The same for the whole space, by join-tree branch and bound.
+    ListByJoinTree,
+    /// Anytime factor set elimination.
+    FactorSets,
     /// Do the sums of these assignments of the original model, or bound them.
     Value { assignments: Vec<Vec<State>> },
     /// Improve on an assignment of the original model by annealing.

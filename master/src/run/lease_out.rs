@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use aogrid_model::{Cost, StopReason};
 use aogrid_solver::{
-    Activity, Assignment, Branching, FrontierPolicy, Instruction, Lease, LeaseId, Standing, Work,
+    Activity, Algorithm, Assignment, Branching, FrontierPolicy, Instruction, Lease, LeaseId,
+    Standing, Work,
 };
 
 use super::sums::Estimates;
@@ -49,7 +50,10 @@ impl Run {
                 !planning
                     || !matches!(
                         next.activity,
-                        Activity::Branch | Activity::Race(_) | Activity::List(_)
+                        Activity::Branch
+                            | Activity::FactorSets
+                            | Activity::Race(_)
+                            | Activity::List(_)
                     )
             };
             if let Some(assignment) = self.strategy.preparation.pop_front_if(is_ready) {
@@ -59,9 +63,7 @@ impl Run {
             } else if planning {
                 return false;
             } else if self.strategy.has_no_frontier() {
-                if self.is_running(|activity| {
-                    matches!(activity, Activity::Race(_) | Activity::List(_))
-                }) {
+                if self.is_running(|activity| activity != Activity::Value) {
                     return false;
                 }
                 self.begin_round(offer.cores);
@@ -99,8 +101,12 @@ impl Run {
 
     pub(super) fn begin_round(&mut self, cores: usize) {
         let options = &self.job.options;
-        if options.algorithm.eliminates() && self.heuristic_at_limit {
-            let reason = if options.i_bound.is_some() {
+        let algorithm = options.algorithm;
+        let needs_room = algorithm.eliminates()
+            || algorithm.is_unconstrained() && !self.strategy.is_listing()
+            || algorithm == Algorithm::JointreeBb;
+        if needs_room && self.heuristic_at_limit {
+            let reason = if options.i_bound.is_some() && algorithm.eliminates() {
                 StopReason::IBound
             } else {
                 StopReason::MemoryLimit
@@ -113,7 +119,9 @@ impl Run {
             pass_ticks: network.map_or(0, |network| network.pass_ticks()),
             cutoff: self.record.cutoff(),
             lower: self.record.lower,
-            dual_lower: network.map_or(self.record.lower, |network| network.constant),
+            dual_lower: network
+                .filter(|network| !network.has_sums())
+                .map(|network| network.constant),
             static_lower: self.static_lower,
             dynamic_lower: self
                 .conditioning
@@ -137,6 +145,7 @@ impl Run {
             Activity::Neighbourhoods => Work::Neighbourhoods { start },
             Activity::Plan { reduce } => Work::Plan { reduce, listing: self.strategy.is_listing() },
             Activity::List(index) => match self.part_to_list(index, out) {
+                Some(_) if self.lists_by_join_tree => Work::ListByJoinTree,
                 Some((part, optimum)) => {
                     Work::List { heuristic: self.strategy.heuristic(), optimum, part }
                 }
@@ -160,6 +169,7 @@ impl Run {
                 Work::Sample { heuristic: self.strategy.proposal(), width }
             }
             Activity::Underestimate => Work::Underestimate,
+            Activity::FactorSets => Work::FactorSets,
             Activity::Probe => Work::Probe { heuristic: self.strategy.heuristic() },
         };
         self.send(work, assignment.allowance, Purpose::Prepare(assignment), offer, out);
@@ -170,21 +180,23 @@ impl Run {
     /// shrunk, or when dual ascent has overtaken them.
     fn deal_sets(&mut self, lease: LeaseId, out: &mut Vec<Command>) -> Option<(Branching, Cost)> {
         let latest = self.latest.clone()?;
-        if self.strategy.can_soon_eliminate(&latest) || latest.ordered.network.has_sums() {
+        let is_named = self.job.options.algorithm == Algorithm::JointreeBb;
+        if self.strategy.can_soon_eliminate(&latest) && !is_named {
             return None;
         }
+        // A join tree gains nothing from aspiring, and with sums the constant is no bound.
+        let network = &latest.ordered.network;
+        let lower =
+            if is_named || network.has_sums() { Cost::NEG_INFINITY } else { network.constant };
         let is_outdated = |sets: &Conditioning| {
-            let overtaken =
-                latest.id != sets.epoch.id && latest.ordered.network.constant > sets.lower();
-            overtaken || latest.is_much_smaller_than(&sets.epoch)
+            let overtaken = latest.id != sets.epoch.id && lower > sets.lower();
+            let has_lost_sums = sets.epoch.ordered.network.has_sums() && !network.has_sums();
+            overtaken || has_lost_sums || latest.is_much_smaller_than(&sets.epoch)
         };
         if self.conditioning.as_ref().is_none_or(is_outdated) {
             self.cancel_all(|purpose| purpose.activity() == Some(Activity::Branch), out);
-            self.conditioning = Some(Conditioning::new(
-                latest.clone(),
-                latest.ordered.network.constant,
-                self.record.cutoff(),
-            ));
+            self.conditioning =
+                Some(Conditioning::new(latest.clone(), lower, self.record.cutoff()));
             self.retire_old_epochs(out);
         }
         let waiting =
@@ -224,7 +236,9 @@ impl Run {
             }
             Work::Value { .. } | Work::Count { .. } => None,
             Work::Sum { .. } => self.pieces.as_ref().map(|pieces| &pieces.epoch),
-            Work::List { .. } => self.listing.as_ref().map(|listing| &listing.epoch),
+            Work::List { .. } | Work::ListByJoinTree => {
+                self.listing.as_ref().map(|listing| &listing.epoch)
+            }
             Work::Branch { .. } => self.conditioning.as_ref().map(|sets| &sets.epoch),
             _ => own_epoch.or(self.latest.as_ref()),
         };

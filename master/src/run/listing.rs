@@ -7,10 +7,11 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use aogrid_model::Cost;
-use aogrid_solver::{Activity, Epoch, Part, Start};
+use aogrid_solver::{Activity, Algorithm, Epoch, Part, Start};
 
 use super::Run;
 use crate::Command;
+use crate::conditioning::Conditioning;
 
 pub(super) struct Listing {
     pub epoch: Arc<Epoch>,
@@ -23,13 +24,18 @@ impl Run {
     pub(super) fn begin_listing(&mut self, cores: usize, out: &mut Vec<Command>) {
         self.cancel_all(|_| true, out);
         self.ordering = self.ordering();
+        let has_proved = |sets: &Conditioning| {
+            sets.epoch.ordered.network.has_sums() && sets.lower() >= self.record.cutoff()
+        };
+        self.lists_by_join_tree = self.job.options.algorithm == Algorithm::JointreeBb
+            || self.conditioning.as_ref().is_some_and(has_proved);
         // Reductions for the optimum alone have lost other solutions.
         let searched = self.frontier.take().map(|frontier| frontier.epoch).or(self.latest.take());
         self.latest = searched.filter(|_| !self.job.options.reduces());
         (self.conditioning, self.heuristic_at_limit) = (None, false);
         self.retire_old_epochs(out);
         self.record.begin_listing();
-        self.strategy.begin_listing(cores, self.latest.is_none());
+        self.strategy.begin_listing(cores, self.latest.is_none(), self.lists_by_join_tree);
     }
 
     /// The part with this index, unless it is finished.

@@ -75,6 +75,7 @@ pub struct Run {
     frontier: Option<Frontier>,
     conditioning: Option<Conditioning>,
     listing: Option<listing::Listing>,
+    lists_by_join_tree: bool,
     pieces: Option<sums::Pieces>,
     cubes: sums::Cubes,
     /// Whether a worker has found the whole sum within the work of a heuristic.
@@ -124,6 +125,7 @@ impl Run {
             frontier: None,
             conditioning: None,
             listing: None,
+            lists_by_join_tree: false,
             pieces: None,
             cubes: sums::Cubes::new(),
             is_affordable: false,

@@ -149,7 +149,10 @@ impl Run {
                 self.finish_cube(lease, held.worker, outcome)
             }
             (Outcome::Affordable, ..) => self.is_affordable = true,
-            (Outcome::Probed { at_limit }, ..) => self.heuristic_at_limit = at_limit,
+            (Outcome::Probed { at_limit }, ..) => {
+                self.heuristic_at_limit = at_limit;
+                self.conditioning.iter_mut().for_each(|sets| sets.end_lease(lease, None));
+            }
             (Outcome::Planned(epoch), Purpose::Prepare(assignment), _) => {
                 if let Some(presence) = self.workers.get_mut(&held.worker) {
                     presence.epochs.insert(epoch.id);

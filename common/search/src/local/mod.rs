@@ -7,7 +7,7 @@ mod recombine;
 
 pub use annealing::Annealer;
 pub use climb::Climber;
-pub use neighbourhoods::Neighbourhoods;
+pub use neighbourhoods::{Neighbourhoods, Scoring};
 pub use recombine::recombine;
 
 /// Less than this is rounding, not a gain.

@@ -1,6 +1,5 @@
 //! Large-neighbourhood search: free a connected set of variables, and solve it exactly.
 //! The set grows while that gains nothing, and shrinks when it is too hard.
-//! Every sum that it touches is part of it.
 
 use aogrid_inference::{Meter, Network, Ticks};
 use aogrid_model::{Cost, State, VarId};
@@ -11,30 +10,82 @@ use crate::afresh::{self, Attempt, Effort};
 
 const SMALLEST: f64 = 12.0;
 
+/// How the cost of the present assignment is known.
+pub enum Scoring<'a> {
+    /// Nothing is summed.
+    Tables,
+    /// A neighbourhood takes in the sums that it touches.
+    Parts(Box<Climber<'a>>),
+    /// It takes in all sums, and this is the whole cost. That suits sums that are narrow only once
+    /// the zeros of an assignment have been propagated.
+    Whole(Cost),
+}
+
 pub struct Neighbourhoods<'a> {
     network: &'a Network,
     incidence: Vec<Vec<usize>>,
     size: f64,
-    climber: Option<Climber<'a>>,
+    scoring: Scoring<'a>,
 }
 
 impl<'a> Neighbourhoods<'a> {
     pub fn new(network: &'a Network) -> Self {
-        Self { network, incidence: network.incidence(), size: 2.0 * SMALLEST, climber: None }
+        Self {
+            network,
+            incidence: network.incidence(),
+            size: 2.0 * SMALLEST,
+            scoring: Scoring::Tables,
+        }
     }
 
-    /// A network with sums needs a climber.
-    pub fn with_climber(self, climber: Option<Climber<'a>>) -> Self {
-        Self { climber, ..self }
+    pub fn scored_by(self, scoring: Scoring<'a>) -> Self {
+        Self { scoring, ..self }
     }
 
-    /// The cost of a whole assignment. `None` if the meter is stopped.
+    /// The cost of the assignment that it is improving. `None` if the meter is stopped.
     pub fn cost(&mut self, assignment: &[State], meter: &mut Meter) -> Option<Cost> {
         meter.spend(10 * self.network.tables.len() as Ticks);
-        match &mut self.climber {
-            Some(climber) => climber.cost(assignment, meter),
-            None => Some(self.network.cost(assignment)),
+        match &mut self.scoring {
+            Scoring::Tables => Some(self.network.cost(assignment)),
+            Scoring::Parts(climber) => climber.cost(assignment, meter),
+            Scoring::Whole(cost) => Some(*cost),
         }
+    }
+
+    /// Adds the sums to `free`. Returns the network over it, and what the assignment costs there.
+    fn part(
+        &mut self,
+        free: &mut Vec<VarId>,
+        assignment: &[State],
+        meter: &mut Meter,
+    ) -> (Network, Cost) {
+        let (network, mut sums) = (self.network, 0.0);
+        let parts = if let Scoring::Parts(climber) = &self.scoring {
+            climber.parts_near(free)
+        } else {
+            Vec::new()
+        };
+        free.retain(|&var| !network.summed[var]);
+        match &mut self.scoring {
+            Scoring::Tables => {}
+            Scoring::Parts(climber) => {
+                free.extend(parts.iter().flat_map(|&part| climber.members(part)));
+                sums = climber.sum(&parts, assignment, meter).unwrap_or(Cost::INFINITY);
+            }
+            Scoring::Whole(cost) => {
+                free.extend((0..network.variables()).filter(|&var| network.summed[var]));
+                sums = *cost - network.cost_outside_sums(assignment);
+            }
+        }
+        let mut tables: Vec<_> = free.iter().flat_map(|&var| &self.incidence[var]).collect();
+        tables.sort_unstable();
+        tables.dedup();
+        meter.spend((60 * tables.len() + assignment.len()) as Ticks);
+        let tables = tables.into_iter().map(|&id| &network.tables[id]);
+        let part = network.conditioned(free, tables, assignment);
+        let states: Vec<_> = free.iter().map(|&var| assignment[var]).collect();
+        let cost = part.cost_outside_sums(&states) + sums;
+        (part, cost)
     }
 
     /// Solves one neighbourhood within about `ticks`. Returns whether `assignment` improved.
@@ -45,25 +96,8 @@ impl<'a> Neighbourhoods<'a> {
         rng: &mut Rng,
         meter: &mut Meter,
     ) -> bool {
-        let start = meter.spent();
-        let (mut free, mut sums) = (self.choose(assignment, rng), 0.0);
-        if let Some(climber) = &mut self.climber {
-            let parts = climber.parts_near(&free);
-            free.retain(|&var| !self.network.summed[var]);
-            free.extend(parts.iter().flat_map(|&part| climber.members(part)));
-            sums = climber.sum(&parts, assignment, meter).unwrap_or(Cost::INFINITY);
-        }
-        let mut tables: Vec<_> = free.iter().flat_map(|&var| &self.incidence[var]).collect();
-        tables.sort_unstable();
-        tables.dedup();
-        meter.spend((60 * tables.len() + assignment.len()) as Ticks);
-        let part = self.network.conditioned(
-            &free,
-            tables.into_iter().map(|&id| &self.network.tables[id]),
-            assignment,
-        );
-        let states: Vec<_> = free.iter().map(|&var| assignment[var]).collect();
-        let cost = part.cost_outside_sums(&states) + sums;
+        let (start, mut free) = (meter.spent(), self.choose(assignment, rng));
+        let (part, cost) = self.part(&mut free, assignment, meter);
 
         // Ties are accepted too, so that the search drifts across plateaus.
         let effort = Effort { ordering: 0, heuristic: ticks / 3, search: ticks / 2 };
@@ -73,7 +107,10 @@ impl<'a> Neighbourhoods<'a> {
             return false;
         };
         let improved = solution.as_ref().is_some_and(|(found, _)| *found < cost - GAIN);
-        if let Some((_, states)) = solution {
+        if let Some((found, states)) = solution {
+            if let Scoring::Whole(whole) = &mut self.scoring {
+                *whole += found - cost;
+            }
             free.iter().zip(states).for_each(|(&var, state)| assignment[var] = state);
         }
         if !finished {

@@ -39,6 +39,7 @@ const SEARCH_SHARE: f64 = 1.4;
 const VALUE_SHARE: f64 = 0.4;
 /// Weighted mini-buckets overrun their share further.
 const SUMMING_SEARCH_SHARE: f64 = 2.6;
+const ALONE_SHARE: f64 = 3.0;
 const LIST_SHARE: f64 = 3.0;
 const FIRST_BRANCH_SHARE: f64 = 0.5;
 const LEAST_BRANCH_SHARE: f64 = 0.02;
@@ -60,6 +61,7 @@ pub enum Activity {
         reduce: bool,
     },
     Branch,
+    FactorSets,
     Probe,
     /// Doing the sums of the best assignments.
     Value,
@@ -87,8 +89,9 @@ pub struct Standing {
     pub pass_ticks: Ticks,
     pub cutoff: Cost,
     pub lower: Cost,
-    /// The best bounds from dual ascent, from AND/OR search and from dynamic ordering.
-    pub dual_lower: Cost,
+    /// The bound from dual ascent, unless there are sums.
+    pub dual_lower: Option<Cost>,
+    /// The best bounds from AND/OR search, and from searching conditioning sets.
     pub static_lower: Cost,
     pub dynamic_lower: Cost,
 }
@@ -177,7 +180,7 @@ impl Strategy {
 
     /// Whether a round is only its assignments, with no search of a frontier after them.
     pub fn has_no_frontier(&self) -> bool {
-        self.contestants > 0 || self.is_listing()
+        self.contestants > 0 || self.is_listing() || self.algorithm.is_unconstrained()
     }
 
     pub fn is_listing(&self) -> bool {
@@ -189,9 +192,10 @@ impl Strategy {
     }
 
     /// Turns to listing the m best, with the effort and so the heuristic of this round.
-    pub fn begin_listing(&mut self, available_cores: usize, needs_epoch: bool) {
-        let is_shared =
-            self.algorithm != Algorithm::Elimination && !self.algorithm.takes_whole_worker();
+    pub fn begin_listing(&mut self, available_cores: usize, needs_epoch: bool, by_join_tree: bool) {
+        let is_shared = self.algorithm != Algorithm::Elimination
+            && !self.algorithm.takes_whole_worker()
+            && !by_join_tree;
         self.parts = if is_shared { available_cores.clamp(1, MOST_PARTS) } else { 1 };
         self.preparation.clear();
         self.prepare_listing(needs_epoch);
@@ -251,9 +255,14 @@ impl Strategy {
             return (0..self.contestants)
                 .for_each(|place| self.prepare(Activity::Race(place), PLAN_SHARE, 1));
         }
-        if self.algorithm == Algorithm::Counting {
-            // It works on the original model, and needs no ordering.
-            return self.prepare(Activity::Plan { reduce }, 0.0, usize::from(first));
+        // These have no use for a better ordering.
+        if self.algorithm == Algorithm::Counting || self.algorithm.is_unconstrained() {
+            self.prepare(Activity::Plan { reduce }, 0.0, usize::from(first));
+            return match self.algorithm {
+                Algorithm::Afse => self.prepare(Activity::FactorSets, ALONE_SHARE, 1),
+                Algorithm::JointreeBb => self.prepare(Activity::Branch, ALONE_SHARE, self.cores),
+                _ => {}
+            };
         }
         let share = self.plan.for_next_round(PLAN_SHARE / 8.0);
         self.prepare(
@@ -289,8 +298,17 @@ impl Strategy {
 
     /// Moves work towards the engine that has raised the bound further beyond dual ascent.
     fn weigh_engines(&mut self, standing: &Standing) {
-        let gain = |lower: f64| (lower - standing.dual_lower).max(0.0);
-        let (dynamic, fixed) = (gain(standing.dynamic_lower), gain(standing.static_lower));
+        let Standing { cutoff, static_lower, dynamic_lower, .. } = *standing;
+        let base = match standing.dual_lower {
+            Some(lower) => lower,
+            // The join tree keeps its share until it has been affordable once.
+            None if dynamic_lower == Cost::NEG_INFINITY => return,
+            None => {
+                static_lower.min(dynamic_lower) - (cutoff - static_lower.max(dynamic_lower)) / 2.0
+            }
+        };
+        let gain = |lower: f64| (lower - base).max(0.0);
+        let (dynamic, fixed) = (gain(dynamic_lower), gain(static_lower));
         let factor = if dynamic > 2.0 * fixed {
             4.0
         } else if dynamic > fixed {

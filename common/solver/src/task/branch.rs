@@ -6,10 +6,10 @@ use aogrid_model::Cost;
 use aogrid_search::dynamic::DynamicSearch;
 
 use super::Context;
-use crate::{Branching, Epoch, Outcome, Start};
+use crate::{Algorithm, Branching, Epoch, Outcome, Start};
 
 /// Open nodes travel to the master and back with every lease.
-const MOST_OPEN_BYTES: u64 = 64 << 20;
+pub(super) const MOST_OPEN_BYTES: u64 = 64 << 20;
 /// The search gets at least this many times the work of setting it up.
 const LEAST_WORK_PER_SETUP: u64 = 8;
 
@@ -21,6 +21,9 @@ impl Context<'_> {
         start: &Start,
         target: Cost,
     ) -> Outcome {
+        if epoch.ordered.network.has_sums() || self.job.options.algorithm == Algorithm::JointreeBb {
+            return self.branch_by_join_tree(epoch, sets);
+        }
         let (network, started) = (&epoch.ordered.network, Instant::now());
         self.cutoff = self.cutoff.min(target);
         let guide = epoch.project(start);

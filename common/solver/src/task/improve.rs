@@ -1,10 +1,11 @@
 //! Leases that only look for better assignments.
 
+use aogrid_inference::reduce::{Rules, Trail, simplify};
 use aogrid_inference::sums::{Limits, Narrowing, SumPlan};
 use aogrid_inference::{Network, argmin};
 use aogrid_model::{Cost, State};
 use aogrid_sampling::valuation::likeliest;
-use aogrid_search::local::{Annealer, Climber, Neighbourhoods, recombine};
+use aogrid_search::local::{Annealer, Climber, Neighbourhoods, Scoring, recombine};
 
 use super::Context;
 use crate::{Epoch, Outcome, Start};
@@ -57,7 +58,7 @@ impl Context<'_> {
         // A step stores less than a byte for each tick.
         let step_ticks = step_ticks.min(self.task.workspace.site.memory.scratch);
         if !network.has_sums() {
-            self.improve(network, None, &mut best, step_ticks, Some(epoch));
+            self.improve(network, Scoring::Tables, &mut best, step_ticks, Some(epoch));
             return Outcome::Done;
         }
 
@@ -73,20 +74,37 @@ impl Context<'_> {
         };
         let is_exact = narrow.summed == network.summed;
         if !is_exact {
+            if let Some(cost) = self.cost_by_propagation(network, &best) {
+                self.improve(network, Scoring::Whole(cost), &mut best, step_ticks, Some(epoch));
+                return Outcome::Done;
+            }
             self.complete(network, &mut best, step_ticks);
         }
         self.meter.within(self.meter.left() / 2, |meter| climber.climb(&mut best, meter));
-        self.improve(&narrow, Some(climber), &mut best, step_ticks, is_exact.then_some(epoch));
+        self.improve(
+            &narrow,
+            Scoring::Parts(Box::new(climber)),
+            &mut best,
+            step_ticks,
+            is_exact.then_some(epoch),
+        );
         if !is_exact {
             self.offer_guess(epoch.lift(best));
         }
         Outcome::Done
     }
 
+    /// The finite cost of an assignment, if reductions alone do its sums.
+    fn cost_by_propagation(&mut self, network: &Network, assignment: &[State]) -> Option<Cost> {
+        let (_, part) = network.sums_given(assignment);
+        let left = simplify(part, Rules::Structure, &mut Trail::default(), &mut self.meter);
+        let cost = left.constant + network.cost_outside_sums(assignment);
+        (left.variables() == 0 && cost.is_finite()).then_some(cost)
+    }
+
     /// Gives the summed variables likely states, given the others.
     fn complete(&mut self, network: &Network, assignment: &mut [State], ticks: u64) {
-        let summed: Vec<_> = (0..network.variables()).filter(|&var| network.summed[var]).collect();
-        let part = network.conditioned(&summed, &network.tables, assignment);
+        let (summed, part) = network.sums_given(assignment);
         let start: Vec<_> = summed.iter().map(|&var| assignment[var]).collect();
         let likely = likeliest(&part, &start, ticks, &mut self.rng, &mut self.meter);
         summed.into_iter().zip(likely.unwrap_or(start)).for_each(|(var, s)| assignment[var] = s);
@@ -96,13 +114,13 @@ impl Context<'_> {
     fn improve(
         &mut self,
         network: &Network,
-        climber: Option<Climber>,
+        scoring: Scoring,
         best: &mut [State],
         step_ticks: u64,
         epoch: Option<&Epoch>,
     ) {
-        let (mut unreported, mut next_report) = (climber.is_some(), 0);
-        let mut search = Neighbourhoods::new(network).with_climber(climber);
+        let (mut unreported, mut next_report) = (network.has_sums(), 0);
+        let mut search = Neighbourhoods::new(network).scored_by(scoring);
         loop {
             let is_due = self.meter.spent() >= next_report || self.meter.exhausted();
             if let Some(epoch) = epoch.filter(|_| unreported && is_due) {

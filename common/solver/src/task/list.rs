@@ -7,6 +7,8 @@ use std::time::Instant;
 use aogrid_inference::{Ticks, argmin};
 use aogrid_model::{Cost, State};
 use aogrid_search::Space;
+use aogrid_search::dynamic::Conditioned;
+use aogrid_search::join_tree::JoinTreeSearch;
 use aogrid_search::m_best::{Enumeration, Ranked, Ranking, SortedLists};
 
 use super::Context;
@@ -87,6 +89,26 @@ impl Context<'_> {
         };
         self.count_nodes(regions.nodes, started);
         outcome
+    }
+
+    pub(super) fn list_by_join_tree(&mut self, epoch: &Epoch) -> Outcome {
+        let tree = match self.join_tree(epoch) {
+            Ok(tree) => tree,
+            Err(outcome) => return outcome,
+        };
+        let mut ranking = Ranking::new(self.job.options.best, TOLERANCE, self.cutoff);
+        let mut search = JoinTreeSearch::new(&tree, vec![Conditioned::EVERYTHING], self.cutoff);
+        search.limit_memory(self.task.workspace.site.memory.scratch / 2);
+        let mut liftings = Liftings::new();
+        while search.lower() < ranking.cutoff() && !self.meter.exhausted() {
+            let found = search.dive(&mut self.meter).filter(|(_, cost)| ranking.admit(*cost));
+            liftings.extend(found.map(|(states, cost)| plain((cost, states))));
+            self.send_liftings(epoch, &mut liftings, search.lower(), &mut ranking);
+            search.tighten(ranking.cutoff());
+        }
+        self.send_liftings(epoch, &mut liftings, Cost::INFINITY, &mut ranking);
+        let is_listed = search.lower() >= ranking.cutoff() && !self.meter.stopped();
+        if is_listed { Outcome::Listed } else { Outcome::Done }
     }
 
     fn list_by_elimination(

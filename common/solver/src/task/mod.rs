@@ -11,6 +11,7 @@ mod offer;
 mod plan;
 mod race;
 mod search;
+mod unconstrained;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -98,7 +99,9 @@ impl Task {
             cutoff: self.lease.cutoff,
             outbox: Outbox { deliver, usage: Usage::default(), reported_ticks: 0 },
         };
-        self.workspace.listing.fetch_or(matches!(self.lease.work, Work::List { .. }), Relaxed);
+        self.workspace
+            .listing
+            .fetch_or(matches!(self.lease.work, Work::List { .. } | Work::ListByJoinTree), Relaxed);
         // A heuristic stores at most a few bytes for each tick of work.
         let wanted = match self.lease.work {
             Work::Race { .. } | Work::Sum { .. } => u64::MAX,
@@ -139,6 +142,8 @@ impl Task {
             (&Work::Sample { heuristic, width }, Some(loaded)) => {
                 context.sample(loaded, heuristic, width)
             }
+            (Work::FactorSets, Some(loaded)) => context.eliminate_factor_sets(&loaded.epoch),
+            (Work::ListByJoinTree, Some(loaded)) => context.list_by_join_tree(&loaded.epoch),
             (Work::Underestimate, Some(loaded)) => context.underestimate(&loaded.epoch),
             (&Work::Probe { heuristic }, Some(loaded)) => context.probe(loaded, heuristic),
             (Work::Node { heuristic, node, budget, hands_back }, Some(loaded)) => {
