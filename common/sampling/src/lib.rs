@@ -1,7 +1,10 @@
 //! Estimates of sums and marginals, with their error bounds.
 
+pub mod formulas;
+pub mod ijgp;
 pub mod importance;
 mod interval;
+mod normal;
 mod tally;
 pub mod valuation;
 
