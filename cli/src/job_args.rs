@@ -19,7 +19,7 @@ pub struct JobArgs {
     input: ModelArgs,
     #[command(flatten)]
     query: QueryArgs,
-    /// The question: map (or mpe) for the most probable assignment, or mmap for that of the query variables [default: mmap if a query is given, otherwise map]
+    /// The question: map (or mpe) for the most probable assignment, mmap for that of the query variables, pr for the probability of the evidence, or mar for the marginals [default: mmap if a query is given, otherwise map]
     #[arg(long, value_parser = values::task)]
     task: Option<Task>,
     /// The algorithm to run
@@ -72,6 +72,12 @@ pub struct JobArgs {
     /// Start from the assignment in a result file, UAI or JSON
     #[arg(long, value_name = "RESULT")]
     warm_start: Option<PathBuf>,
+    /// The level of the confidence interval around an estimated sum [default: 95%]
+    #[arg(long, value_name = "LEVEL", value_parser = values::level)]
+    confidence: Option<f64>,
+    /// Stop once that interval is no wider than this, in log10
+    #[arg(long, value_name = "WIDTH")]
+    tolerance: Option<f64>,
     /// Stop with the best answer after this much wall time, such as 20s or 5m
     #[arg(long, value_name = "TIME", value_parser = values::duration)]
     pub time_limit: Option<Duration>,
@@ -128,8 +134,8 @@ impl JobArgs {
             dovetail: self.dovetail.unwrap_or(0),
             frontier: self.frontier.unwrap_or_default(),
             warm_start: warm_start.transpose()?.map(|states| completed(states, &evidence)),
-            confidence: None,
-            tolerance: None,
+            confidence: self.confidence,
+            tolerance: self.tolerance,
             time_limit: self.time_limit,
             seed: self.seed,
         };

@@ -22,7 +22,7 @@ use tracing_subscriber::prelude::*;
 
 use crate::failure::Failure;
 
-/// Finds and proves the most probable assignment of a discrete graphical model.
+/// Solves discrete graphical models: most probable assignments, probabilities and marginals.
 #[derive(Parser)]
 #[command(name = "aogrid", version)]
 struct Cli {

@@ -41,7 +41,6 @@ impl SolveArgs {
         let mut reporter = watch.stop();
         // The process is about to end, and freeing every table would only delay that.
         let job = ManuallyDrop::new(Arc::new(job?));
-        reporter.set_query(&job.query);
 
         let observe = |progress: &_| reporter.progress(progress);
         let answer =

@@ -21,9 +21,17 @@ pub fn task(text: &str) -> Result<Task, &'static str> {
     match text.to_ascii_lowercase().as_str() {
         "map" | "mpe" => Ok(Task::Map),
         "mmap" => Ok(Task::Mmap),
-        "pr" | "mar" => Err("this task is not available: aogrid solves map (or mpe) and mmap"),
-        _ => Err("expected map, mpe or mmap"),
+        "pr" => Ok(Task::Pr),
+        "mar" => Ok(Task::Mar),
+        _ => Err("expected map (or mpe), mmap, pr or mar"),
     }
+}
+
+/// A share of one or a percentage. A bare number above one is a percentage.
+pub fn level(text: &str) -> Result<f64, &'static str> {
+    let number = text.trim_end_matches('%').trim().parse::<f64>().ok();
+    let share = number.map(|n| if text.ends_with('%') || n > 1.0 { n / 100.0 } else { n });
+    share.filter(|&share| 0.0 < share && share < 1.0).ok_or("expected a level such as 0.95 or 99%")
 }
 
 pub fn positive(text: &str) -> Result<usize, &'static str> {

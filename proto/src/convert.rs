@@ -20,9 +20,15 @@ impl From<v1::Progress> for Progress {
 
 impl From<Confidence> for v1::Confidence {
     fn from(confidence: Confidence) -> Self {
-        let Confidence { level, lower_log10, upper_log10, estimate_log10, standard_error_log10 } =
-            confidence;
-        Self { level, lower_log10, upper_log10, estimate_log10, standard_error_log10 }
+        let Confidence {
+            level,
+            approximate,
+            lower_log10,
+            upper_log10,
+            estimate_log10,
+            standard_error_log10,
+        } = confidence;
+        Self { level, approximate, lower_log10, upper_log10, estimate_log10, standard_error_log10 }
     }
 }
 
@@ -30,12 +36,13 @@ impl From<v1::Confidence> for Confidence {
     fn from(confidence: v1::Confidence) -> Self {
         let v1::Confidence {
             level,
+            approximate,
             lower_log10,
             upper_log10,
             estimate_log10,
             standard_error_log10,
         } = confidence;
-        Self { level, lower_log10, upper_log10, estimate_log10, standard_error_log10 }
+        Self { level, approximate, lower_log10, upper_log10, estimate_log10, standard_error_log10 }
     }
 }
 

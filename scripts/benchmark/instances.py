@@ -37,6 +37,8 @@ class Instance:
     evidence: bytes = b""
     recorded: list[Run] = field(default_factory=list)
     query: bytes = b""
+    published: str = ""
+    marginals: str = ""
 
 
 def from_corpus(corpus: Path, task: str) -> list[Instance]:
@@ -46,6 +48,7 @@ def from_corpus(corpus: Path, task: str) -> list[Instance]:
         name = row["name"]
         evidence = corpus / task / f"{name}.uai.evid"
         query = corpus / task / f"{name}.uai.query"
+        marginals = corpus / task / f"{name}.uai.MAR"
         instances.append(
             Instance(
                 name,
@@ -54,6 +57,8 @@ def from_corpus(corpus: Path, task: str) -> list[Instance]:
                 evidence.read_bytes() if evidence.exists() else b"",
                 [_recorded_run(peer) for peer in peers if peer["name"] == name],
                 query.read_bytes() if query.exists() else b"",
+                row.get("published_log10") or "",
+                marginals.read_text() if marginals.exists() else "",
             )
         )
     return instances

@@ -16,15 +16,15 @@ from .model import Model
 from .options import parse_options
 from .plot import save_plot
 from .runs import Point, Result, Run
-from .solvers import SolverError, run_aogrid, run_toulbar2
+from .solvers import SolverError, run_aogrid, run_exact_peer, run_toulbar2
 from .tasks import TASKS
 from .toulbar2 import CONFIGURATIONS
 
 
 def main() -> int:
     options = parse_options()
-    wanted = {"pytoulbar2": options.live, "matplotlib": options.plot}
-    environment.require([package for package, needed in wanted.items() if needed])
+    peers = TASKS[options.task].packages if options.live else ()
+    environment.require([*peers, *["matplotlib"] * bool(options.plot)])
     options.binary = (options.binary or environment.release_binary()).resolve()
     chosen = choose(options)
     if options.anytime:
@@ -81,7 +81,7 @@ def choose(options: Namespace) -> list[Instance]:
     if options.generated:
         known = instances.generated(options.binary)
     else:
-        known = instances.from_corpus(options.corpus, options.task)
+        known = instances.from_corpus(options.corpus, TASKS[options.task].folder)
     for asked, choices in [
         (options.family, {instance.family for instance in known}),
         (options.name, {instance.name for instance in known}),
@@ -93,7 +93,7 @@ def choose(options: Namespace) -> list[Instance]:
 
 
 def measure(instance: Instance, folder: Path, options: Namespace) -> Result:
-    text = instance.text()
+    task, text = TASKS[options.task], instance.text()
     model = Model.parse(text, instance.evidence, instance.query)
     if options.shuffle is not None:
         model = model.shuffled(options.shuffle)
@@ -105,10 +105,13 @@ def measure(instance: Instance, folder: Path, options: Namespace) -> Result:
     command += ["--time-limit", options.time_limit, "--threads", options.threads]
     command += ["--memory", options.memory, *options.extra]
     trace = folder / "trace"
-    if options.task != "map" or options.anytime:
+    if options.task == "mmap" or options.anytime:
         command += ["--trace", trace]
     failed = Run("aogrid", False, options.time_limit, None)
     result = Result(instance.name, instance.family, failed, "failed", {}, instance.recorded)
+    result.published = instance.published
+    if options.task == "mar" and options.shuffle is None:
+        result.marginals = instance.marginals
     try:
         runs = run_aogrid(list(map(str, command)), options.time_limit, options.repeat)
     except SolverError as error:
@@ -121,9 +124,13 @@ def measure(instance: Instance, folder: Path, options: Namespace) -> Result:
     if options.task == "map":
         result.refutations = list(checks.refutations(answer, model, result.recorded))
     proved = result.status != "stopped"
-    result.ours = Run("aogrid", proved, seconds, answer["lower_log10"], answer["upper_log10"])
+    value = answer["log10" if task.is_sum else "lower_log10"]
+    result.ours = Run("aogrid", proved, seconds, value, answer["upper_log10"])
 
-    if options.live:
+    if options.live and task.is_sum:
+        result.against_live = options.shuffle is not None
+        result.live = run_exact_peer(path, model, options.time_limit)
+    elif options.live:
         result.against_live = options.generated or options.shuffle is not None
         configurations = options.toulbar2 or configurations_for(result)
         live = run_toulbar2(path, model, configurations, options.time_limit, options.repeat)
@@ -131,7 +138,7 @@ def measure(instance: Instance, folder: Path, options: Namespace) -> Result:
             result.refutations += [f"live {refutation}" for refutation in refutations]
             live = replace(live, proved=False)
         result.live = live
-    faults = (fault for _, each in runs for fault in TASKS[options.task].check(result, each, model))
+    faults = (fault for _, each in runs for fault in task.check(result, each, model))
     result.faults = list(dict.fromkeys(faults))
     return result
 

@@ -36,7 +36,7 @@ def parse_options() -> argparse.Namespace:
     add("--memory", default="8GiB", metavar="SIZE", help="default: 8GiB")
     add("--binary", type=Path, metavar="FILE", help="default: build target/release/aogrid")
     add("--repeat", type=int, default=1, metavar="N", help="best of N, for runs under a second")
-    add("--no-live", dest="live", action="store_false", help="do not run toulbar2")
+    add("--no-live", dest="live", action="store_false", help="do not run the peers")
     add(
         "--toulbar2",
         type=_names,
@@ -57,7 +57,7 @@ def parse_options() -> argparse.Namespace:
         parser.error("--repeat and --jobs must be at least 1")
     if options.generated and options.task != "map":
         parser.error("--generated needs --task map")
-    options.live = options.live and options.task == "map" and not options.anytime
+    options.live = options.live and bool(TASKS[options.task].packages) and not options.anytime
     if not set(options.toulbar2 or []) <= set(CONFIGURATIONS):
         parser.error(f"--toulbar2 takes any of {', '.join(CONFIGURATIONS)}")
     if not options.generated and not (options.corpus / "instances.tsv").is_file():

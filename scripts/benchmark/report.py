@@ -47,7 +47,13 @@ def row(result: Result, task: Task = TASKS["map"]) -> str:
 
 def summary(results: list[Result], task: Task = TASKS["map"]) -> str:
     return "\n".join(
-        [*_speedup_table(results), "", *_machine_ratio(results), *_lists(results, task)]
+        [
+            *_speedup_table(results),
+            "",
+            *_machine_ratio(results),
+            *task.figures(results),
+            *_lists(results, task),
+        ]
     )
 
 
@@ -72,7 +78,7 @@ def _speedup_table(results: list[Result]) -> list[str]:
         return [label, f"{proved}/{len(members)}", *map(_mean_speedup, columns)]
 
     families = dict.fromkeys(result.family for result in results)
-    table = [["speedup over", "proved", "best peer", *solvers, *["live toulbar2"] * with_live]]
+    table = [["speedup over", "proved", "best peer", *solvers, *["live"] * with_live]]
     table += [line(name, [each for each in results if each.family == name]) for name in families]
     table.append(line("overall", results))
     return [f"{label:<14}" + "".join(f"{cell:>15}" for cell in cells) for label, *cells in table]
@@ -99,7 +105,7 @@ def _machine_ratio(results: list[Result]) -> list[str]:
         speedup(each.ours, each.best_peer) for each in results if each.best_peer
     )
     return [
-        f"live / recorded toulbar2 time: {ratio:.2f} ({len(ratios)}); "
+        f"live / recorded time: {ratio:.2f} ({len(ratios)}); "
         f"overall speedup scaled by it: {overall * ratio:.2f}x"
     ]
 
@@ -110,6 +116,8 @@ def _lists(results: list[Result], task: Task) -> list[str]:
         return peer is not None and result.ours.seconds > 2 * peer.seconds + 0.05
 
     def worse(result: Result) -> bool:
+        if task.is_sum:
+            return False
         if result.ours.log10 is None:
             return result.best_peer_log10 is not None
         return (_lead(result, task) or 0) < 0
@@ -138,8 +146,10 @@ def _lists(results: list[Result], task: Task) -> list[str]:
 
 
 def _lead(result: Result, task: Task) -> float | None:
-    """How far aogrid's value is above the best of any peer."""
-    lead = _difference(result.ours.log10, result.best_peer_log10)
+    """How far aogrid's value is above the best of any peer, or for a sum the exact one."""
+    peer = result.best_peer
+    exact = peer.log10 if peer else float(result.published) if result.published else None
+    lead = _difference(result.ours.log10, exact if task.is_sum else result.best_peer_log10)
     precision = task.precision(result.best_peer_log10 or 0)
     return 0.0 if lead is not None and abs(lead) <= precision else lead
 

@@ -39,8 +39,13 @@ class Result:
     # Faults of the peers, not of aogrid.
     refutations: list[str] = field(default_factory=list)
     trace: list[Point] = field(default_factory=list)
-    # Whether a sum was narrow enough to be done again here.
+    # Whether a sum was narrow enough to be done again here, or marginals could be checked.
     rescored: bool = False
+    # The sum and the marginals, as they were printed.
+    published: str = ""
+    marginals: str = ""
+    # Whether the confidence interval, if there is one, holds the true sum.
+    covered: bool = True
 
     @property
     def peers(self) -> list[Run]:

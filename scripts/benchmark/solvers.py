@@ -1,4 +1,4 @@
-"""Runs aogrid and toulbar2, each in a process of its own."""
+"""Runs aogrid and its peers, each in a process of its own."""
 
 import json
 import math
@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from .exact_peers import is_formula
 from .model import Model
 from .runs import Run, soonest_proof
 from .toulbar2 import CONFIGURATIONS
@@ -24,10 +25,13 @@ class SolverError(Exception):
     """A process crashed, hung, or printed no result."""
 
 
-def timed(command: Sequence[str], time_limit: float) -> tuple[float, dict[str, Any]]:
+def timed(
+    command: Sequence[str], time_limit: float, cwd: Path | None = None
+) -> tuple[float, dict[str, Any]]:
     """The wall time of a whole process, and the JSON on its last line."""
     started = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+    pipe = subprocess.PIPE
+    with subprocess.Popen(command, stdout=pipe, stderr=pipe, cwd=cwd) as process:
         # Waiting with a timeout would poll, and add up to a millisecond.
         killer = threading.Timer(time_limit + GRACE_SECONDS, process.kill)
         killer.start()
@@ -70,6 +74,18 @@ def run_toulbar2(
     return soonest_proof(runs) or max(
         runs, key=lambda run: -math.inf if run.log10 is None else run.log10
     )
+
+
+def run_exact_peer(path: Path, model: Model, time_limit: float) -> Run:
+    """Ganak for a formula, and cotengra for any other model."""
+    peer = "ganak" if is_formula(model) else "cotengra"
+    command = [sys.executable, "-m", f"{__package__}.exact_peers", peer, str(path)]
+    try:
+        _, result = timed(command, time_limit, cwd=Path(__file__).parents[1])
+    except SolverError:
+        return Run(peer, False, time_limit, None, flags=peer)
+    proved = result["seconds"] <= time_limit
+    return Run(peer, proved, result["seconds"], result["log10"], flags=peer)
 
 
 def _toulbar2_once(path: Path, model: Model, configuration: str, time_limit: float) -> Run:

@@ -31,7 +31,6 @@ pub async fn submit(args: SubmitArgs, started: Instant) -> Result<(), Failure> {
     args.output.protect(&args.job.inputs())?;
     let mut reporter = Reporter::new(&args.output)?;
     let job = args.job.load(None, &args.output)?;
-    reporter.set_query(&job.query);
     let mut master = args.access.connect().await?;
     if args.detach {
         let submitted = upload(&mut master, job, started).await?;

@@ -8,7 +8,7 @@ mod trace;
 
 use std::path::PathBuf;
 
-use aogrid_model::{Answer, Progress, State, Status, Task, VarId, uai};
+use aogrid_model::{Answer, Progress, Status, uai};
 use clap::Args;
 pub use files::write_file;
 pub use streams::{note, print_json, print_rows, print_with};
@@ -22,7 +22,7 @@ pub struct OutputArgs {
     /// Print the result as JSON
     #[arg(long)]
     pub json: bool,
-    /// Write the assignment as a UAI 2022 result file
+    /// Write the answer as a UAI 2022 result file
     #[arg(long, value_name = "FILE")]
     output: Option<PathBuf>,
     /// Write each change of a bound as a line of JSON
@@ -57,7 +57,6 @@ pub struct Reporter {
     save_ordering: Option<PathBuf>,
     trace: Option<Trace>,
     line: ProgressLine,
-    query: Option<Vec<VarId>>,
 }
 
 impl Reporter {
@@ -78,13 +77,7 @@ impl Reporter {
             save_ordering: args.save_ordering.clone(),
             trace: args.trace.clone().map(Trace::new),
             line: ProgressLine::new(),
-            query: None,
         })
-    }
-
-    /// Without this, a marginal MAP answer is shown with its observed variables too.
-    pub fn set_query(&mut self, query: &[VarId]) {
-        self.query = Some(query.to_vec());
     }
 
     /// Cheap enough to call on every change: the display throttles itself.
@@ -98,19 +91,13 @@ impl Reporter {
     /// Gives the answer to every destination, even if one of them fails.
     pub fn finish(self, answer: &Answer) -> Result<(), Failure> {
         drop(self.line);
-        let query = self.query.as_deref();
         let saved = self.output.map_or(Ok(()), |path| {
-            if answer.status == Status::Stopped && answer.assignment.is_none() && path.is_file() {
-                note(format_args!("no assignment was found, so {} is unchanged", path.display()));
+            let is_empty = answer.assignment.is_none() && answer.log10.is_none();
+            if answer.status == Status::Stopped && is_empty && path.is_file() {
+                note(format_args!("no answer was found, so {} is unchanged", path.display()));
                 return Ok(());
             }
-            if answer.task == Task::Mmap {
-                let pairs = answer.assignment.as_ref().map(|states| query_pairs(states, query));
-                return write_file(&path, |out| uai::write_mmap_result(out, pairs.as_deref()));
-            }
-            let states: Option<Vec<_>> =
-                answer.assignment.as_ref().map(|states| states.iter().flatten().copied().collect());
-            write_file(&path, |out| uai::write_result(out, states.as_deref()))
+            write_file(&path, |out| uai::write_result(out, answer))
         });
         let ordered = self.save_ordering.map_or(Ok(()), |path| match &answer.ordering {
             Some(ordering) => write_file(&path, |out| uai::write_ordering(out, ordering)),
@@ -121,13 +108,7 @@ impl Reporter {
         });
         let traced = self.trace.map_or(Ok(()), |trace| trace.finish(answer));
         let printed =
-            if self.json { print_json(answer) } else { print_rows(&summary::rows(answer, query)) };
+            if self.json { print_json(answer) } else { print_rows(&summary::rows(answer)) };
         saved.and(ordered).and(traced).and(printed)
     }
-}
-
-/// The query variables with their states. If the query is not known, all variables that have one.
-fn query_pairs(states: &[Option<State>], query: Option<&[VarId]>) -> Vec<(VarId, State)> {
-    let vars = query.map_or_else(|| (0..states.len()).collect(), <[_]>::to_vec);
-    vars.into_iter().filter_map(|var| Some((var, states[var]?))).collect()
 }

@@ -53,7 +53,15 @@ impl Drop for ProgressLine {
 
 /// Short enough for 80 columns: a line that wraps cannot be redrawn.
 fn describe(progress: &Progress) -> String {
-    let Progress { seconds, lower_log10, upper_log10, nodes, .. } = *progress;
+    let Progress { seconds, lower_log10, upper_log10, confidence, nodes } = *progress;
+    if let Some(confidence) = confidence {
+        let [lower, upper] =
+            [confidence.lower_log10, confidence.upper_log10].map(|end| bound(end, 4));
+        return format!(
+            "{seconds:.1}s  estimate {:.4}  interval {lower} to {upper}",
+            confidence.estimate_log10
+        );
+    }
     let gap = upper_log10.zip(lower_log10).map(|(upper, lower)| upper - lower);
     let [lower, upper, gap] = [lower_log10, upper_log10, gap].map(|value| bound(value, 4));
     let rate = abbreviated(nodes as f64 / seconds);

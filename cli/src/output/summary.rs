@@ -1,29 +1,43 @@
 //! An answer, for people to read.
 
-use aogrid_model::{Answer, State, Stats, Status, StopReason, Task, VarId};
+use aogrid_model::{Answer, Confidence, State, Stats, Status, StopReason, VarId};
 use bytesize::ByteSize;
 
-/// A longer assignment is cut short.
-const STATES_SHOWN: usize = 24;
+/// A longer list is cut short.
+const SHOWN: usize = 24;
 
-pub fn rows(answer: &Answer, query: Option<&[VarId]>) -> Vec<(&'static str, String)> {
-    let assignment = |states: &[Option<State>]| assignment(states, answer.task, query);
+pub fn rows(answer: &Answer) -> Vec<(&'static str, String)> {
     let mut rows = vec![("status", status(answer).into())];
-    rows.extend(answer.log10.map(|value| ("log10", format!("{value:.6}"))));
+    let is_stopped = answer.status == Status::Stopped;
+    let label = if is_stopped && answer.task.is_sum() { "log10 estimate" } else { "log10" };
+    rows.extend(answer.log10.map(|value| (label, format!("{value:.6}"))));
     if answer.assignment.is_some() && answer.log10.is_none() {
         rows.push(("log10", "not known: the sum is too wide to do exactly".into()));
-        rows.push(("lower bound", bound(answer.lower_log10, 6)));
+        rows.extend(
+            answer.confidence.map(|c| ("log10 estimate", format!("{:.6}", c.estimate_log10))),
+        );
     }
-    if answer.status == Status::Stopped {
+    rows.extend(answer.confidence.as_ref().map(|confidence| ("interval", interval(confidence))));
+    if is_stopped {
+        if answer.task.is_sum() || answer.log10.is_none() && answer.assignment.is_some() {
+            rows.push(("lower bound", bound(answer.lower_log10, 6)));
+        }
         rows.push(("upper bound", bound(answer.upper_log10, 6)));
         let gap = answer.upper_log10.zip(answer.lower_log10).map(|(upper, lower)| upper - lower);
         rows.push(("gap", bound(gap, 6)));
     }
-    rows.push(("assignment", answer.assignment.as_deref().map_or("none".into(), assignment)));
+    rows.extend(answer.method.clone().map(|method| ("method", method)));
+    rows.extend(answer.marginals.iter().flat_map(|all| marginals(all, is_stopped)));
+    let assignment = |states: &[Option<State>]| assignment(states, answer.query.as_deref());
+    if !answer.task.is_sum() {
+        rows.push(("assignment", answer.assignment.as_deref().map_or("none".into(), assignment)));
+    }
     for (place, solution) in (1..).zip(answer.solutions.iter().flatten()) {
+        let (at_least, states) =
+            (if solution.log10.is_none() { "at least " } else { "" }, &solution.assignment);
         rows.push((
             "solution",
-            format!("{place}: {:.6}  {}", solution.lower_log10, assignment(&solution.assignment)),
+            format!("{place}: {at_least}{:.6}  {}", solution.lower_log10, assignment(states)),
         ));
     }
     let winner = answer.stats.winner.as_ref();
@@ -37,6 +51,7 @@ pub fn rows(answer: &Answer, query: Option<&[VarId]>) -> Vec<(&'static str, Stri
 
 fn status(answer: &Answer) -> &'static str {
     match (answer.status, answer.stop_reason) {
+        (Status::Solved, _) if answer.task.is_sum() => "solved: exact",
         (Status::Solved, _) => "solved: proved optimal",
         (Status::Infeasible, _) => "infeasible: every assignment has probability zero",
         (Status::Stopped, Some(StopReason::TimeLimit)) => "stopped at the time limit",
@@ -57,17 +72,35 @@ fn status(answer: &Answer) -> &'static str {
     }
 }
 
-fn assignment(states: &[Option<State>], task: Task, query: Option<&[VarId]>) -> String {
-    let is_marginal = task == Task::Mmap;
-    let pairs = super::query_pairs(states, query.filter(|_| is_marginal));
-    let word = |(var, state): &(VarId, State)| {
-        if is_marginal { format!("{var}={state}") } else { state.to_string() }
+fn interval(confidence: &Confidence) -> String {
+    let [lower, upper] = [confidence.lower_log10, confidence.upper_log10].map(|end| bound(end, 6));
+    let (percent, error) =
+        ((1e10 * confidence.level).round() / 1e8, confidence.standard_error_log10);
+    let about = if confidence.approximate { "about " } else { "" };
+    format!("{lower} to {upper} at {about}{percent}%; standard error {error:.2e}")
+}
+
+fn marginals(all: &[Vec<f64>], estimated: bool) -> Vec<(&'static str, String)> {
+    let label = if estimated { "marginal estimate" } else { "marginal" };
+    let row = |(var, shares): (VarId, &Vec<f64>)| {
+        (label, format!("{var}: {}", shortened(shares.iter().map(|share| format!("{share:.6}")))))
     };
-    let mut words: Vec<_> = pairs.iter().take(STATES_SHOWN).map(word).collect();
-    if pairs.len() > STATES_SHOWN {
-        words.push(format!("... (--json gives all {})", pairs.len()));
+    let rest =
+        (all.len() > SHOWN).then(|| (label, format!("... (--json gives all {})", all.len())));
+    all.iter().enumerate().take(SHOWN).map(row).chain(rest).collect()
+}
+
+fn assignment(states: &[Option<State>], query: Option<&[VarId]>) -> String {
+    let state = |var: VarId| states[var].unwrap_or(0);
+    match query {
+        Some(query) => shortened(query.iter().map(|&var| format!("{var}={}", state(var)))),
+        None => shortened((0..states.len()).map(|var| state(var).to_string())),
     }
-    words.join(" ")
+}
+
+fn shortened(words: impl ExactSizeIterator<Item = String>) -> String {
+    let rest = (words.len() > SHOWN).then(|| format!("... (--json gives all {})", words.len()));
+    words.take(SHOWN).chain(rest).collect::<Vec<_>>().join(" ")
 }
 
 /// Only the kinds of work that the run did.
@@ -83,10 +116,14 @@ fn effort(stats: &Stats) -> Vec<(&'static str, String)> {
     }
     if stats.table_entries > 0 {
         let entries = work(stats.table_entries, "entries", stats.table_entries_per_second);
-        rows.push(("heuristic", format!("i-bound {i_bound}, {entries}")));
+        let size = if i_bound > 0 { format!("i-bound {i_bound}, ") } else { String::new() };
+        rows.push(("tables", size + &entries));
     }
     if stats.nodes > 0 {
         rows.push(("search", work(stats.nodes, "nodes", stats.nodes_per_second)));
+    }
+    if stats.samples > 0 {
+        rows.push(("samples", stats.samples.to_string()));
     }
     if subproblems > 0 {
         rows.push(("subproblems", format!("{subproblems}, {reassigned} reassigned")));

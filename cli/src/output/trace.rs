@@ -1,10 +1,10 @@
-//! The `--trace` file: one line of JSON for each change of a bound.
+//! The `--trace` file: one line of JSON for each change of a bound or an estimate.
 
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use aogrid_model::{Answer, Progress};
+use aogrid_model::{Answer, Confidence, Progress};
 
 use super::files::cannot_write;
 use crate::failure::Failure;
@@ -14,16 +14,16 @@ pub struct Trace {
     /// Created by the first line, so that a run which never starts leaves an older trace alone.
     /// An error waits here for the end of the run, which it must not cut short.
     file: Option<io::Result<File>>,
-    bounds: (Option<f64>, Option<f64>),
+    bounds: (Option<f64>, Option<f64>, Option<Confidence>),
 }
 
 impl Trace {
     pub fn new(path: PathBuf) -> Self {
-        Self { path, file: None, bounds: (None, None) }
+        Self { path, file: None, bounds: (None, None, None) }
     }
 
     pub fn record(&mut self, progress: &Progress) {
-        let bounds = (progress.lower_log10, progress.upper_log10);
+        let bounds = (progress.lower_log10, progress.upper_log10, progress.confidence);
         if std::mem::replace(&mut self.bounds, bounds) == bounds {
             return;
         }

@@ -8,3 +8,4 @@ mod limits;
 mod marginal_map;
 mod sandbox;
 mod solving;
+mod sums;

@@ -75,6 +75,8 @@ pub struct Answer {
     /// One state per variable, observed ones included, or `None` where it is summed out.
     /// Its probability is never zero.
     pub assignment: Option<Vec<Option<State>>>,
+    /// For marginal MAP, the variables that were asked for.
+    pub query: Option<Vec<VarId>>,
     /// The best assignments in order, if the job asked for a list.
     pub solutions: Option<Vec<Solution>>,
     /// The elimination ordering, if the job asked to keep it.
@@ -87,6 +89,8 @@ pub struct Answer {
 pub struct Confidence {
     /// The least probability with which the interval holds the true value.
     pub level: f64,
+    /// Whether that rests on the normal approximation, which few or skewed samples can defeat.
+    pub approximate: bool,
     pub lower_log10: Option<f64>,
     pub upper_log10: Option<f64>,
     pub estimate_log10: f64,

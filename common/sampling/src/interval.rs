@@ -35,6 +35,7 @@ impl Interval {
         let log10 = |cost: Cost| cost.is_finite().then(|| cost_to_log10(cost));
         Confidence {
             level,
+            approximate: false,
             lower_log10: log10(self.most.max(estimate)),
             upper_log10: log10(self.least.min(estimate)),
             estimate_log10: cost_to_log10(estimate),

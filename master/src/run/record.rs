@@ -18,6 +18,7 @@ use crate::WorkerId;
 pub struct Record {
     pub name: String,
     task: Task,
+    query: Vec<VarId>,
     /// When the job arrived, and the time that it had taken by then.
     submitted: (Duration, Duration),
     ended: Option<(Duration, Option<StopReason>)>,
@@ -44,6 +45,7 @@ impl Record {
         Self {
             name: job.name.clone(),
             task: job.options.task,
+            query: job.query.clone(),
             submitted: (now, elapsed),
             ended: None,
             shortlist: Shortlist::new(job),
@@ -229,6 +231,7 @@ impl Record {
                 .filter(|_| self.task == Task::Mar)
                 .map(|estimate| estimate.sum.marginals),
             assignment: best.map(|best| best.assignment),
+            query: (self.task == Task::Mmap).then(|| self.query.clone()),
             solutions: (self.best > 0).then_some(solutions),
             ordering: self.ordering.clone(),
             seconds,

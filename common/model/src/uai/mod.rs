@@ -14,6 +14,6 @@ pub use evidence::{EvidenceDialect, evidence_beside, read_evidence};
 pub use ordering::{read_ordering, write_ordering};
 pub use query::{query_beside, read_query};
 pub use read::{ReadOptions, read_model, read_model_with};
-pub use result::{read_assignment, write_mmap_result, write_result};
+pub use result::{read_assignment, write_result};
 pub use table_order::TableOrder;
 pub use write::write_model;

@@ -6,27 +6,39 @@ use std::path::Path;
 use serde::Deserialize;
 
 use crate::text::{self, Words};
-use crate::{Model, ReadError, State, VarId};
+use crate::{Answer, Model, ReadError, State, Status, Task, VarId};
 
-/// Writes `MPE`, then the number of variables and their states if there is an assignment.
-pub fn write_result(mut out: impl Write, assignment: Option<&[State]>) -> io::Result<()> {
-    writeln!(out, "MPE")?;
-    if let Some(states) = assignment {
-        write!(out, "{}", states.len())?;
-        states.iter().try_for_each(|state| write!(out, " {state}"))?;
-        writeln!(out)?;
+/// Writes the task's header, and then a line with the answer if there is one.
+pub fn write_result(mut out: impl Write, answer: &Answer) -> io::Result<()> {
+    fn counted(items: impl ExactSizeIterator<Item = String>) -> String {
+        [items.len().to_string()].into_iter().chain(items).collect::<Vec<_>>().join(" ")
     }
-    out.flush()
-}
-
-/// Writes `MMAP`, then the number of query variables and each with its state, if there are states.
-pub fn write_mmap_result(mut out: impl Write, pairs: Option<&[(VarId, State)]>) -> io::Result<()> {
-    writeln!(out, "MMAP")?;
-    if let Some(pairs) = pairs {
-        write!(out, "{}", pairs.len())?;
-        pairs.iter().try_for_each(|(var, state)| write!(out, " {var} {state}"))?;
-        writeln!(out)?;
-    }
+    let states = answer.assignment.as_ref();
+    let (header, line) = match answer.task {
+        Task::Map => {
+            ("MPE", states.map(|states| counted(states.iter().map(|s| s.unwrap_or(0).to_string()))))
+        }
+        Task::Mmap => {
+            let pair = |states: &[Option<State>], var: VarId| {
+                format!("{var} {}", states[var].unwrap_or(0))
+            };
+            let query = answer.query.as_deref().unwrap_or_default();
+            ("MMAP", states.map(|states| counted(query.iter().map(|&var| pair(states, var)))))
+        }
+        Task::Pr => {
+            let impossible = (answer.status == Status::Infeasible).then_some(f64::NEG_INFINITY);
+            ("PR", answer.log10.or(impossible).map(|log10| log10.to_string()))
+        }
+        Task::Mar => {
+            let shares =
+                |marginal: &Vec<f64>| counted(marginal.iter().map(|share| format!("{share:?}")));
+            (
+                "MAR",
+                answer.marginals.as_ref().map(|marginals| counted(marginals.iter().map(shares))),
+            )
+        }
+    };
+    [header].into_iter().chain(line.as_deref()).try_for_each(|line| writeln!(out, "{line}"))?;
     out.flush()
 }
 

@@ -17,7 +17,9 @@ fn an_ordering_names_every_variable_once() {
 #[test]
 fn an_assignment_is_read_from_either_kind_of_result() {
     let mut written = Vec::new();
-    uai::write_result(&mut written, Some(&[1, 2, 0, 1])).unwrap();
+    let assignment = Some([1, 2, 0, 1].map(Some).to_vec());
+    uai::write_result(&mut written, &aogrid_model::Answer { assignment, ..Default::default() })
+        .unwrap();
     assert_eq!(written, b"MPE\n4 1 2 0 1\n");
     let json = br#" {"status": "solved", "assignment": [1, 2, 0, 1]}"#;
     for bytes in [&written[..], json, b"MAP\n4 0 0 0 0\n-BEGIN-\n4 1 2 0 1"] {
