@@ -294,3 +294,6 @@ impl Search {
         self.top().current += cost;
     }
 }
+
+#[cfg(test)]
+mod tests;
