@@ -66,7 +66,7 @@ fn status(answer: &Answer) -> &'static str {
             "stopped: the interval is as narrow as asked"
         }
         (Status::Stopped, Some(StopReason::Converged)) => {
-            "stopped: belief propagation has converged"
+            "stopped: belief propagation can do no better"
         }
         (Status::Stopped, None) => "still running: the best so far",
     }

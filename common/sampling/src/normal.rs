@@ -3,7 +3,9 @@
 //! It takes the logarithm of the mean to be normal. That holds once the weights that matter have
 //! been seen many times. Until then the true sum is often above the interval.
 
-use crate::{Interval, Tally};
+use aogrid_model::Cost;
+
+use crate::Interval;
 
 /// A normal variable is further than this from its mean, in deviations, with probability `risk`.
 /// Formula 26.2.23 of Abramowitz and Stegun, which is right to three places.
@@ -13,15 +15,11 @@ fn deviations(risk: f64) -> f64 {
     (t - above / (1.0 + t * (1.432788 + t * (0.189269 + t * 0.001308)))).max(0.0)
 }
 
-impl Tally {
-    /// The true cost is outside it with a probability of about `risk`, which must be positive.
-    pub fn approximate_interval(&self, risk: f64) -> Interval {
-        let mean = self.mean();
-        if self.samples < 2 || !mean.is_finite() {
-            return Interval::EVERYTHING;
-        }
-        let error = (self.relative_variance() / (self.samples - 1) as f64).sqrt();
+impl Interval {
+    /// For an estimate with this relative standard error. The true cost is outside it with a
+    /// probability of about `risk`, which must be positive.
+    pub fn around(mean: Cost, error: f64, risk: f64) -> Self {
         let margin = deviations(risk) * error;
-        Interval { least: mean - margin, most: mean + margin }
+        Self { least: mean - margin, most: mean + margin }
     }
 }

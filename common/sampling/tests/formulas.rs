@@ -5,9 +5,9 @@ use aogrid_inference::sums::Mixture;
 use aogrid_inference::{Meter, Network};
 use aogrid_model::testing::random_problem;
 use aogrid_model::{Cost, generate};
-use aogrid_sampling::Tally;
 use aogrid_sampling::formulas::{Options, Recipe, Sampler};
 use aogrid_sampling::ijgp::Ijgp;
+use aogrid_sampling::{Interval, Tally};
 use aogrid_search::counting::Counter;
 use fastrand::Rng;
 
@@ -158,7 +158,8 @@ fn approximate_intervals_cover_at_their_level_once_samples_are_many() {
             }
             trials += 1;
             for (&risk, misses) in risks.iter().zip(&mut misses) {
-                let interval = tally.approximate_interval(risk);
+                let interval =
+                    Interval::around(tally.mean(), tally.relative_error().unwrap(), risk);
                 *misses += i32::from(!(interval.least..=interval.most).contains(&wanted.cost));
             }
         }

@@ -33,11 +33,13 @@ pub enum Algorithm {
     BeBf,
     Counting,
     WmbSampling,
+    FormulaSamplesearch,
+    Ijgp,
 }
 
 impl Algorithm {
     /// Every algorithm, under the name that users give it.
-    pub const NAMED: [(&str, Self); 18] = [
+    pub const NAMED: [(&str, Self); 20] = [
         ("auto", Self::Auto),
         ("aobb", Self::Aobb),
         ("braobb", Self::Braobb),
@@ -56,6 +58,8 @@ impl Algorithm {
         ("be-bf", Self::BeBf),
         ("counting", Self::Counting),
         ("wmb-sampling", Self::WmbSampling),
+        ("formula-samplesearch", Self::FormulaSamplesearch),
+        ("ijgp", Self::Ijgp),
     ];
 
     pub fn name(self) -> &'static str {
@@ -66,18 +70,24 @@ impl Algorithm {
         match self {
             Self::Auto | Self::Elimination => true,
             Self::Cutset => task != Task::Mmap,
-            Self::Counting | Self::WmbSampling => task.is_sum(),
+            _ if self == Self::Counting || self.only_estimates() => task.is_sum(),
             _ => !task.is_sum(),
         }
     }
 
     /// Whether it solves nodes of the AND/OR graph. The others need only the heuristic.
     pub fn searches_nodes(self) -> bool {
-        !matches!(self, Self::Lds | Self::WmbSampling)
+        self != Self::Lds
+            && !self.only_estimates()
             && !self.eliminates()
             && !self.is_unconstrained()
     }
 
+    fn only_estimates(self) -> bool {
+        matches!(self, Self::WmbSampling | Self::FormulaSamplesearch | Self::Ijgp)
+    }
+
+    /// Whether it has a confidence interval that holds at all times at once.
     pub(crate) fn has_interval(self) -> bool {
         matches!(self, Self::Auto | Self::WmbSampling)
     }

@@ -174,7 +174,7 @@ impl Options {
         } else if self.tolerance.is_some_and(|width| !(width > 0.0 && width.is_finite())) {
             "--tolerance must be a number above 0".into()
         } else if self.tolerance.is_some() && !(self.task.is_sum() && algorithm.has_interval()) {
-            "--tolerance needs --task pr or mar, and an algorithm with a confidence interval".into()
+            "--tolerance needs --task pr or mar, and --algorithm auto or wmb-sampling".into()
         } else if self.dovetail > MOST_CONTESTANTS {
             format!("--dovetail takes at most {MOST_CONTESTANTS} contestants")
         } else if self.best > LONGEST_LIST {

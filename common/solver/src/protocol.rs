@@ -110,6 +110,10 @@ pub enum Work {
     Count { cube: Evidence },
     /// Build the heuristic, and draw beams of at most this width from it.
     Sample { heuristic: Ticks, width: usize },
+    /// Formula SampleSearch, after this much work on its proposal.
+    Formulas { preparing: Ticks },
+    /// Iterative join-graph propagation.
+    Propagate,
     /// Add up some of the heaviest terms of the sum.
     Underestimate,
 }
@@ -126,9 +130,10 @@ pub struct Report {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Samples {
     pub tally: Tally,
-    /// None can cost less.
+    /// None can cost less. Only beams have a finite one.
     pub bound: Cost,
     pub width: usize,
+    pub work: Ticks,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -171,6 +176,13 @@ pub enum Outcome {
         cutset: usize,
     },
     Counted(Mixture),
+    /// An estimator has found the whole sum exactly.
+    Settled(Mixture),
+    /// `is_final`: more work would give no better estimate.
+    Propagated {
+        sum: Mixture,
+        is_final: bool,
+    },
     /// The cube is unfinished: the cost of what is done, and good variables to split it on.
     Paused {
         so_far: Cost,

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGua
 
 use aogrid_inference::{Meter, Ticks};
 use aogrid_model::Cost;
+use aogrid_sampling::formulas::Sampler;
 
 use crate::heuristic::{Heuristic, Request};
 use crate::memory::list_bytes;
@@ -18,6 +19,8 @@ pub(crate) struct LoadedEpoch {
     /// Stops a heuristic that is being built for it. A cancelled lease does not: others need it.
     pub retired: Arc<AtomicBool>,
 }
+
+type Prepared = ((EpochId, Ticks), Arc<Sampler>);
 
 pub struct Workspace {
     pub(crate) job: Arc<Job>,
@@ -32,6 +35,8 @@ pub struct Workspace {
     heuristic: RwLock<Option<Heuristic>>,
     /// It takes the place of the heuristic.
     pub(crate) elimination: Mutex<Option<Arc<Elimination>>>,
+    /// With the epoch and the effort that it was prepared for.
+    pub(crate) formulas: Mutex<Option<Prepared>>,
     pub(crate) counters: Mutex<Counters>,
     /// What the counters may take. It is set aside when the first one is made.
     counting_bytes: AtomicU64,
@@ -65,6 +70,7 @@ impl Workspace {
             epochs: Mutex::default(),
             heuristic: RwLock::default(),
             elimination: Mutex::default(),
+            formulas: Mutex::default(),
             counters: Mutex::default(),
             counting_bytes: AtomicU64::new(0),
             building: Mutex::default(),

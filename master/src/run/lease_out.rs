@@ -164,10 +164,12 @@ impl Run {
                 unreachable!("these are never queued")
             }
             Activity::Sample => {
-                let width = |known: &Estimates| known.beam_width(self.strategy.rounds());
+                let width = |known: &Estimates| known.beams.beam_width(self.strategy.rounds());
                 let width = self.record.estimates.as_ref().map_or(1, width);
                 Work::Sample { heuristic: self.strategy.proposal(), width }
             }
+            Activity::Formulas => Work::Formulas { preparing: self.strategy.formulas() },
+            Activity::Propagate => Work::Propagate,
             Activity::Underestimate => Work::Underestimate,
             Activity::FactorSets => Work::FactorSets,
             Activity::Probe => Work::Probe { heuristic: self.strategy.heuristic() },

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use aogrid_model::Winner;
+use aogrid_model::{StopReason, Winner};
 use aogrid_solver::{
-    Activity, Assignment, Epoch, Instruction, LeaseId, News, Outcome, Report, Valued,
+    Activity, Algorithm, Assignment, Epoch, Instruction, LeaseId, News, Outcome, Report, Valued,
 };
 
 use super::{Ending, Held, Purpose, Run};
@@ -147,6 +147,18 @@ impl Run {
             }
             (outcome, Purpose::Prepare(Assignment { activity: Activity::Count, .. }), _) => {
                 self.finish_cube(lease, held.worker, outcome)
+            }
+            (Outcome::Settled(sum), ..) => {
+                let is_ijgp = held.purpose.activity() == Some(Activity::Propagate);
+                let method = if is_ijgp { Algorithm::Ijgp } else { Algorithm::FormulaSamplesearch };
+                self.record.settle_sum(sum, method);
+            }
+            (Outcome::Propagated { sum, is_final }, ..) => {
+                self.record
+                    .estimates
+                    .iter_mut()
+                    .for_each(|known| known.propagated = Some(sum.clone()));
+                self.ending = is_final.then_some(Ending::Stopped(StopReason::Converged));
             }
             (Outcome::Affordable, ..) => self.is_affordable = true,
             (Outcome::Probed { at_limit }, ..) => {

@@ -189,6 +189,50 @@ pub fn sampling_job(seed: u64) -> Job {
 }
 
 #[test]
+fn the_estimators_are_exact_where_nothing_needs_approximating() {
+    for seed in 0..200 {
+        let (model, evidence) = random_problem(seed);
+        for algorithm in [Algorithm::WmbSampling, Algorithm::FormulaSamplesearch, Algorithm::Ijgp] {
+            let job =
+                Job { evidence: evidence.clone(), ..job_for(model.clone(), Task::Mar, algorithm) };
+            let (answer, trace) = solve(job.clone(), 1 + seed as usize % 2);
+            check(
+                &job,
+                &brute_force(&job),
+                &answer,
+                &trace,
+                &format!("seed {seed}, {algorithm:?}"),
+            );
+        }
+    }
+}
+
+#[test]
+fn formula_samplesearch_and_ijgp_come_near_under_a_small_i_bound() {
+    let model = generate::grid(7, 0.3, 1);
+    let truth = by_elimination(&model).unwrap();
+    for algorithm in [Algorithm::FormulaSamplesearch, Algorithm::Ijgp] {
+        let mut job = job_for(model.clone(), Task::Mar, algorithm);
+        job.options.i_bound = Some(3);
+        let is_steady = |progress: &Progress| {
+            progress.confidence.is_some_and(|c| c.standard_error_log10 < 0.002)
+        };
+        let (answer, trace) =
+            solve_until(job, |trace| trace.len() > 20 && is_steady(&trace[trace.len() - 1]));
+        check_bounds(&truth, &trace, "estimating");
+        assert_eq!(
+            (answer.status, answer.method.as_deref()),
+            (Status::Stopped, Some(algorithm.name()))
+        );
+        assert!(answer.confidence.is_none_or(|confidence| confidence.approximate));
+        assert!(
+            (answer.log10.unwrap() - truth.log10).abs() < 0.05
+                && marginal_error(&answer, &truth) < 0.05
+        );
+    }
+}
+
+#[test]
 fn stopping_at_a_tolerance_leaves_an_interval_that_covers() {
     let covers = |&seed: &u64| {
         let job = sampling_job(seed);

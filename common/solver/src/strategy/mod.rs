@@ -73,6 +73,8 @@ pub enum Activity {
     Sum,
     Count,
     Sample,
+    Formulas,
+    Propagate,
     Underestimate,
 }
 

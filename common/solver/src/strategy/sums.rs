@@ -22,6 +22,7 @@ const SAMPLE_SHARE: f64 = 2.0;
 const COUNT_SHARE: f64 = 6.0;
 /// A cube is leased for at least this long at a time, and split only between leases.
 const COUNT_SLICE: f64 = 3e7;
+const FORMULAS_FROM: f64 = 8e6;
 const UNDERESTIMATE_SHARE: f64 = 0.15;
 
 impl Strategy {
@@ -52,9 +53,20 @@ impl Strategy {
         match self.algorithm {
             Algorithm::Auto if exact <= PROMPT_TICKS => {}
             Algorithm::Counting => {}
-            // It draws nothing, but gives the mini-bucket bound.
-            Algorithm::Elimination | Algorithm::Cutset => self.prepare(Activity::Sample, 0.0, 1),
+            Algorithm::Elimination | Algorithm::Cutset => self.prepare_bound(1.0),
+            Algorithm::Ijgp => {
+                self.prepare_bound(NEAR_PART);
+                self.prepare(Activity::Propagate, SAMPLE_SHARE, 1);
+            }
+            Algorithm::FormulaSamplesearch => {
+                self.prepare_bound(NEAR_PART);
+                self.prepare(Activity::Formulas, 2.0 * SAMPLE_SHARE, self.cores);
+            }
             _ => {
+                // Beams die where zeros are many, but a SAT solver is slow to start.
+                if counts && self.estimating * self.effort >= FORMULAS_FROM {
+                    self.prepare(Activity::Formulas, self.estimating * SAMPLE_SHARE, self.cores);
+                }
                 self.prepare(Activity::Sample, self.estimating * SAMPLE_SHARE, self.cores);
                 self.prepare(Activity::Underestimate, self.estimating * UNDERESTIMATE_SHARE, 1);
             }
@@ -79,7 +91,18 @@ impl Strategy {
         }
     }
 
-    /// The work that this round's proposal may take.
+    /// A lease that draws nothing, but gives the mini-bucket bound.
+    fn prepare_bound(&mut self, part: f64) {
+        self.estimating = part;
+        self.prepare(Activity::Sample, 0.0, 1);
+    }
+
+    /// The work that preparing Formula SampleSearch may take.
+    pub fn formulas(&self) -> Ticks {
+        if self.algorithm == Algorithm::Auto { self.proposal() } else { self.effort as Ticks }
+    }
+
+    /// The work that this round's mini-buckets may take.
     pub fn proposal(&self) -> Ticks {
         (self.estimating * self.effort) as Ticks
     }

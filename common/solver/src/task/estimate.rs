@@ -1,23 +1,33 @@
 //! Leases that bound or estimate the sum over all variables.
 
-use aogrid_inference::Ticks;
+use std::sync::{Arc, PoisonError};
+
 use aogrid_inference::kernel::Kernel;
+use aogrid_inference::minibucket::Cap;
 use aogrid_inference::sums::{Limits, Narrowing};
-use aogrid_model::Task;
+use aogrid_inference::{Meter, Ticks};
+use aogrid_model::{Cost, Task};
+use aogrid_sampling::formulas::{self, Sampler};
+use aogrid_sampling::ijgp::Ijgp;
 use aogrid_sampling::importance::Proposal;
 use aogrid_sampling::{Tally, valuation};
+use fastrand::Rng;
 
 use super::Context;
 use super::search::without_heuristic;
 use crate::workspace::LoadedEpoch;
-use crate::{Epoch, News, Outcome, Samples};
+use crate::{Algorithm, Epoch, News, Outcome, Samples};
 
 /// A lease reports about this often, so that a time limit wastes little of it,
 const REPORTS: Ticks = 12;
 /// but no more often than this.
 const SHORTEST_BATCH: Ticks = 5_000_000;
 /// Beams are thin enough for a lease to draw this many.
-const LEAST_BEAMS: Ticks = 6;
+const LEAST_BEAMS: Ticks = 12;
+/// Messages that have not settled by then never will.
+const MOST_SWEEPS: usize = 200;
+/// With this much work for each byte, only the memory keeps clusters from growing.
+const TICKS_PER_BYTE: Ticks = 50;
 
 impl Context<'_> {
     pub(super) fn sample(&mut self, loaded: &LoadedEpoch, effort: Ticks, width: usize) -> Outcome {
@@ -29,24 +39,85 @@ impl Context<'_> {
         };
         let buckets = &heuristic.space.buckets;
         self.send(News::Bound(buckets.bound()));
-        if buckets.partition.is_exact() {
+        let needs_no_samples =
+            !matches!(self.job.options.algorithm, Algorithm::FormulaSamplesearch | Algorithm::Ijgp);
+        if buckets.partition.is_exact() && needs_no_samples {
             return Outcome::Affordable;
         }
         let marginals = self.job.options.task == Task::Mar;
         let proposal = Proposal::new(&ordered.network, ordered.tree(), buckets, marginals);
         let (allowance, bytes) = (self.task.lease.allowance, workspace.site.memory.scratch);
         let width = width.min(proposal.widest(allowance / LEAST_BEAMS, bytes));
-        let mut tally = Tally::EMPTY;
-        while !self.meter.exhausted() && !workspace.wants_heuristic_back() {
-            let ticks = (allowance / REPORTS).max(SHORTEST_BATCH).min(self.meter.left());
-            let batch =
-                self.meter.within(ticks, |meter| proposal.sample(width, &mut self.rng, meter));
-            let Some(batch) = batch else { break };
-            tally.merge(batch);
-            let tally = Tally { total: loaded.epoch.lift_mixture(tally.total.clone()), ..tally };
-            self.send(News::Sampled(Samples { tally, bound: buckets.bound(), width }));
-        }
+        self.draw(&loaded.epoch, buckets.bound(), width, |rng, meter| {
+            proposal.sample(width, rng, meter)
+        });
         Outcome::Probed { at_limit: heuristic.at_limit }
+    }
+
+    /// Spends the allowance on batches, and reports all of them together after each.
+    fn draw(
+        &mut self,
+        epoch: &Epoch,
+        bound: Cost,
+        width: usize,
+        batch: impl Fn(&mut Rng, &mut Meter) -> Option<Tally>,
+    ) {
+        let (mut tally, mut work, allowance) = (Tally::EMPTY, 0, self.task.lease.allowance);
+        // Counting what was planned and not what was spent keeps luck out of the number of samples.
+        while work < allowance && !self.task.workspace.wants_heuristic_back() {
+            let ticks = (allowance / REPORTS).max(SHORTEST_BATCH).min(allowance - work);
+            let Some(batch) = self.meter.within(ticks, |meter| batch(&mut self.rng, meter)) else {
+                return;
+            };
+            tally.merge(batch);
+            work += ticks;
+            let tally = Tally { total: epoch.lift_mixture(tally.total.clone()), ..tally };
+            self.send(News::Sampled(Samples { tally, bound, width, work }));
+        }
+    }
+
+    fn cap(&self) -> Cap {
+        Cap { variables: self.job.options.i_bound.unwrap_or(usize::MAX), ..Cap::NONE }
+    }
+
+    pub(super) fn sample_formulas(&mut self, epoch: &Epoch, effort: Ticks) -> Outcome {
+        let Some(sampler) = self.formula_sampler(epoch, effort) else { return Outcome::Done };
+        if let Some(sum) = sampler.exact() {
+            return Outcome::Settled(epoch.lift_mixture(sum.clone()));
+        }
+        self.draw(epoch, Cost::NEG_INFINITY, 1, |rng, meter| sampler.sample(rng, meter));
+        Outcome::Done
+    }
+
+    /// The worker's threads share one for a round.
+    fn formula_sampler(&mut self, epoch: &Epoch, effort: Ticks) -> Option<Arc<Sampler>> {
+        let (workspace, options) = (&self.task.workspace, &self.job.options);
+        let mut kept = workspace.formulas.lock().unwrap_or_else(PoisonError::into_inner);
+        if kept.as_ref().is_none_or(|(key, _)| *key != (epoch.id, effort)) {
+            *kept = None;
+            let settings = formulas::Options {
+                cap: self.cap(),
+                bytes: workspace.site.memory.scratch,
+                marginals: options.task == Task::Mar,
+                counts_whole: options.algorithm != Algorithm::Auto && options.i_bound.is_none(),
+            };
+            let prepare = |meter: &mut Meter| Sampler::new(&epoch.ordered.network, settings, meter);
+            *kept = Some(((epoch.id, effort), Arc::new(self.meter.within(effort, prepare)?)));
+        }
+        kept.as_ref().map(|(_, sampler)| sampler.clone())
+    }
+
+    pub(super) fn propagate(&mut self, epoch: &Epoch) -> Outcome {
+        let (cap, bytes) = (self.cap(), self.task.workspace.site.heuristic_share() / 2);
+        let mut ijgp = Ijgp::new(&epoch.ordered.network, cap, bytes, &mut self.meter);
+        let has_ended = ijgp.run(MOST_SWEEPS, &mut self.meter) || !self.meter.exhausted();
+        let sum = epoch.lift_mixture(ijgp.estimate(&mut self.meter));
+        if ijgp.is_exact() || sum.cost == Cost::INFINITY {
+            return Outcome::Settled(sum);
+        }
+        let at_limit =
+            ijgp.i_bound() >= cap.variables || self.task.lease.allowance / TICKS_PER_BYTE > bytes;
+        Outcome::Propagated { sum, is_final: has_ended && at_limit }
     }
 
     pub(super) fn underestimate(&mut self, epoch: &Epoch) -> Outcome {

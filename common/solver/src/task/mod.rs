@@ -144,6 +144,10 @@ impl Task {
             }
             (Work::FactorSets, Some(loaded)) => context.eliminate_factor_sets(&loaded.epoch),
             (Work::ListByJoinTree, Some(loaded)) => context.list_by_join_tree(&loaded.epoch),
+            (&Work::Formulas { preparing }, Some(loaded)) => {
+                context.sample_formulas(&loaded.epoch, preparing)
+            }
+            (Work::Propagate, Some(loaded)) => context.propagate(&loaded.epoch),
             (Work::Underestimate, Some(loaded)) => context.underestimate(&loaded.epoch),
             (&Work::Probe { heuristic }, Some(loaded)) => context.probe(loaded, heuristic),
             (Work::Node { heuristic, node, budget, hands_back }, Some(loaded)) => {

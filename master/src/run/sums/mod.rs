@@ -3,6 +3,7 @@
 mod cubes;
 mod estimates;
 mod pieces;
+mod series;
 
 use std::time::Duration;
 
