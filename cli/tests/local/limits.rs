@@ -46,7 +46,7 @@ fn ctrl_c_ends_with_the_best_answer() {
     let sandbox = with_hard_model();
     sandbox.write("trace", "");
     let mut child = sandbox.command("solve hard.uai --json --trace trace").spawn().unwrap();
-    let both_bounds = |line: &str| line.ends_with('}') && !line.contains("null");
+    let both_bounds = |line: &str| line.ends_with('}') && !line.contains("_log10\":null");
     while !sandbox.read("trace").lines().any(both_bounds) && child.try_wait().unwrap().is_none() {
         std::thread::sleep(Duration::from_millis(10));
     }

@@ -1,3 +1,4 @@
+use aogrid_model::Task;
 use aogrid_model::testing::{brute_force, random_problem};
 use aogrid_model::{cost_to_log10, uai};
 use aogrid_solver::Algorithm;
@@ -69,7 +70,8 @@ fn no_setting_changes_the_optimum() {
     sandbox.write("rows.order", "16 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15");
     sandbox.write("start.MPE", format!("MPE 16{}", " 0".repeat(16)));
     let optimum = sandbox.json("solve grid.uai")["log10"].as_f64().unwrap();
-    let algorithms = Algorithm::NAMED.map(|(name, _)| format!("--algorithm {name}"));
+    let fitting = Algorithm::NAMED.into_iter().filter(|(_, algorithm)| algorithm.fits(Task::Map));
+    let algorithms: Vec<_> = fitting.map(|(name, _)| format!("--algorithm {name}")).collect();
     let others = [
         "--algorithm AOBB --reduce",
         "--algorithm aobb --i-bound 2 --cache 0",
