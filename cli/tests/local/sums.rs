@@ -48,9 +48,9 @@ fn impossible_evidence_has_no_value_and_no_marginals() {
 #[test]
 fn an_estimate_is_never_presented_as_exact() {
     let sandbox = Sandbox::new();
-    sandbox.write("grid.uai", sandbox.stdout("generate grid --side 8 --coupling 0.5"));
+    sandbox.write("grid.uai", sandbox.stdout("generate grid --side 6 --coupling 0.5"));
     let truth = sandbox.json("solve grid.uai --task pr")["log10"].as_f64().unwrap();
-    let sample = "solve grid.uai --task pr --algorithm wmb-sampling --i-bound 2 --threads 1 \
+    let sample = "solve grid.uai --task pr --algorithm wmb-sampling --i-bound 4 --threads 1 \
                   --tolerance 0.2 --confidence 99.9%";
     let answer = sandbox.json(sample);
     assert_eq!(

@@ -63,12 +63,12 @@ impl Strategy {
                 self.prepare(Activity::Formulas, 2.0 * SAMPLE_SHARE, self.cores);
             }
             _ => {
+                self.prepare(Activity::Underestimate, self.estimating * UNDERESTIMATE_SHARE, 1);
                 // Beams die where zeros are many, but a SAT solver is slow to start.
                 if counts && self.estimating * self.effort >= FORMULAS_FROM {
                     self.prepare(Activity::Formulas, self.estimating * SAMPLE_SHARE, self.cores);
                 }
                 self.prepare(Activity::Sample, self.estimating * SAMPLE_SHARE, self.cores);
-                self.prepare(Activity::Underestimate, self.estimating * UNDERESTIMATE_SHARE, 1);
             }
         }
     }
