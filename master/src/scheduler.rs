@@ -236,6 +236,10 @@ impl Scheduler {
         ids.into_iter().filter_map(|&id| self.job(now, id)).collect()
     }
 
+    pub fn unfinished_jobs(&self) -> usize {
+        self.running.len()
+    }
+
     pub fn workers(&self) -> Vec<WorkerSummary> {
         let summary = |(&id, worker): (&WorkerId, &Worker)| WorkerSummary {
             id,

@@ -1,4 +1,4 @@
-//! Access files: where a master listens, and the token that it expects.
+//! Access files: where a master listens, the certificate that it shows, and the token that it expects.
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -9,12 +9,15 @@ use subtle::ConstantTimeEq;
 use tempfile::NamedTempFile;
 use tonic::transport::Uri;
 
+use crate::tls::Certificate;
+
 /// The contents of `client.json` or `worker.json`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Access {
     /// `host:port`.
     pub address: String,
     pub token: Token,
+    pub certificate: Certificate,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -35,21 +38,20 @@ impl Access {
         // serde's own message may quote a value, which could be a token.
         let access: Self =
             serde_json::from_slice(&fs::read(path).map_err(unreadable)?).map_err(|error| {
-                malformed(format!("line {}: expected an address and a token", error.line()))
+                let line = error.line();
+                malformed(format!("line {line}: expected an address, a token and a certificate"))
             })?;
         if access.port().is_none() {
             return Err(malformed(format!("the address {:?} is not HOST:PORT", access.address)));
         }
+        if !access.certificate.is_well_formed() {
+            return Err(malformed("the certificate is damaged".into()));
+        }
         Ok(access)
     }
 
-    /// Replaces the file in one step, so that no reader sees half of it. Its mode is 0600.
     pub fn write(&self, path: &Path) -> io::Result<()> {
-        let mut file = NamedTempFile::new_in(path.parent().unwrap_or(Path::new(".")))?;
-        writeln!(file, "{}", serde_json::to_string_pretty(self)?)?;
-        file.as_file().sync_all()?;
-        file.persist(path)?;
-        Ok(())
+        write_private(path, &(serde_json::to_string_pretty(self)? + "\n"))
     }
 
     pub fn port(&self) -> Option<u16> {
@@ -57,8 +59,17 @@ impl Access {
     }
 
     pub(crate) fn uri(&self) -> String {
-        format!("http://{}", self.address)
+        format!("https://{}", self.address)
     }
+}
+
+/// Replaces the file in one step, so that no reader sees half of it. Its mode is 0600.
+pub(crate) fn write_private(path: &Path, text: &str) -> io::Result<()> {
+    let mut file = NamedTempFile::new_in(path.parent().unwrap_or(Path::new(".")))?;
+    file.write_all(text.as_bytes())?;
+    file.as_file().sync_all()?;
+    file.persist(path)?;
+    Ok(())
 }
 
 /// A shared secret. It has no `Display` and an empty `Debug`, which keeps it out of logs.
@@ -94,7 +105,8 @@ mod tests {
     use super::*;
 
     fn access(address: &str) -> Access {
-        Access { address: address.into(), token: Token::random().unwrap() }
+        let certificate = crate::tls::Identity::generate().unwrap().certificate;
+        Access { address: address.into(), token: Token::random().unwrap(), certificate }
     }
 
     #[test]

@@ -5,9 +5,13 @@ mod convert;
 pub mod credentials;
 pub mod payload;
 pub mod text;
+pub mod tls;
 pub mod transport;
 
 /// The types generated from the `.proto` files.
 pub mod v1 {
     tonic::include_proto!("aogrid.v1");
+
+    /// The encoded `FileDescriptorSet`, for reflection.
+    pub const DESCRIPTORS: &[u8] = tonic::include_file_descriptor_set!("descriptors");
 }

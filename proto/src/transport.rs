@@ -1,7 +1,8 @@
-//! The TCP and HTTP/2 settings of both ends.
+//! The TCP, TLS and HTTP/2 settings of both ends.
 
 use std::error::Error;
 use std::time::Duration;
+use std::{io, iter};
 
 use tokio::net::TcpListener;
 use tonic::Status;
@@ -11,6 +12,7 @@ use tonic::transport::{Channel, Endpoint, Server};
 
 use crate::access::Access;
 use crate::credentials::Credentials;
+use crate::tls::Identity;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// A peer that froze or lost its network closes nothing, so each end pings the other.
@@ -25,10 +27,18 @@ pub type Connection = InterceptedService<Channel, Credentials>;
 
 pub async fn connect(access: &Access) -> Result<Connection, Status> {
     let unreachable = |error: tonic::transport::Error| {
+        if is_wrong_certificate(&error) {
+            return Status::unauthenticated(format!(
+                "the server at {} does not have the certificate in the access file; \
+                 use the file that this master wrote",
+                access.address
+            ));
+        }
         let cause = innermost(&error);
         Status::unavailable(format!("cannot reach the master at {}: {cause}", access.address))
     };
     let endpoint = Endpoint::from_shared(access.uri())
+        .and_then(|to| to.tls_config(access.certificate.pinned().timeout(CONNECT_TIMEOUT)))
         .map_err(unreachable)?
         .tcp_nodelay(true)
         .connect_timeout(CONNECT_TIMEOUT)
@@ -42,13 +52,17 @@ pub async fn connect(access: &Access) -> Result<Connection, Status> {
 }
 
 /// A server to add services to, and then to run on [`incoming`].
-pub fn server() -> Server {
+///
+/// It drops a peer that has been silent for `patience`. Each handshake has a task of its own.
+pub fn server(identity: &Identity, patience: Duration) -> Result<Server, tonic::transport::Error> {
+    let ping_interval = patience / 5;
     Server::builder()
-        .http2_keepalive_interval(Some(PING_INTERVAL))
-        .http2_keepalive_timeout(Some(PING_TIMEOUT))
+        .http2_keepalive_interval(Some(ping_interval))
+        .http2_keepalive_timeout(Some(patience - ping_interval))
         .initial_stream_window_size(WINDOW_BYTES)
         .initial_connection_window_size(WINDOW_BYTES)
         .max_frame_size(FRAME_BYTES)
+        .tls_config(identity.presented().timeout(CONNECT_TIMEOUT))
 }
 
 /// Nagle's algorithm is turned off here because `serve_with_incoming` ignores the server's setting.
@@ -66,6 +80,16 @@ pub fn root_cause(status: &Status) -> String {
     status.source().map_or_else(|| status.message().into(), |error| innermost(error).to_string())
 }
 
+fn is_wrong_certificate(error: &tonic::transport::Error) -> bool {
+    let mut tls_errors = causes(error)
+        .filter_map(|cause| cause.downcast_ref::<io::Error>()?.get_ref()?.downcast_ref());
+    tls_errors.any(|error| matches!(error, rustls::Error::InvalidCertificate(_)))
+}
+
+fn causes<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
+    iter::successors(Some(error), |&error| error.source())
+}
+
 fn innermost<'a>(error: &'a (dyn Error + 'static)) -> &'a (dyn Error + 'static) {
-    error.source().map_or(error, innermost)
+    causes(error).last().unwrap_or(error)
 }

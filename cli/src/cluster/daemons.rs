@@ -1,22 +1,37 @@
 //! `aogrid master` and `aogrid worker`, which run until they are stopped.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
-use aogrid_master::server::{self, ServerError};
+use aogrid_master::server::{self, Advertised, Limits, ServerError, Settings};
 use aogrid_worker::connection::{self, ConnectionError};
 use clap::Args;
+use tonic::codegen::http::uri::Authority;
 
 use crate::failure::Failure;
 use crate::resource_args::ResourceArgs;
+use crate::values;
 
 #[derive(Args)]
 pub struct MasterArgs {
-    /// The folder for the access files, client.json and worker.json
+    /// The folder for the access files, client.json and worker.json, and the master's key
     #[arg(long, value_name = "DIR")]
     state: PathBuf,
     /// HOST:PORT to listen on; port 0 picks a free one
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:0", value_parser = host_and_port)]
     listen: String,
+    /// The address to write into the access files [default: the one listened on]
+    #[arg(long, value_name = "HOST[:PORT]", value_parser = advertised)]
+    advertise: Option<Advertised>,
+    /// Refuse larger models, counting 8 bytes for each entry of a table; at most 4GB
+    #[arg(long, value_name = "SIZE", default_value = "2GiB", value_parser = model_size)]
+    max_model_size: u64,
+    /// Refuse new jobs while this many are unfinished
+    #[arg(long, value_name = "N", default_value = "1000", value_parser = values::positive)]
+    max_jobs: usize,
+    /// Give a worker's subproblems to others once it has been silent for this long
+    #[arg(long, value_name = "TIME", default_value = "25s", value_parser = positive_duration)]
+    worker_timeout: Duration,
 }
 
 #[derive(Args)]
@@ -32,8 +47,17 @@ pub struct WorkerArgs {
 }
 
 pub async fn master(args: MasterArgs) -> Result<(), Failure> {
-    server::serve(&args.state, &args.listen).await.map_err(|error| match error {
-        ServerError::Access(_) | ServerError::State { .. } => Failure::Input(error.to_string()),
+    let settings = Settings {
+        state: args.state,
+        listen: args.listen,
+        advertise: args.advertise,
+        limits: Limits { model_bytes: args.max_model_size, unfinished_jobs: args.max_jobs },
+        worker_timeout: args.worker_timeout,
+    };
+    server::serve(settings).await.map_err(|error| match error {
+        ServerError::Access(_) | ServerError::State { .. } | ServerError::InUse(_) => {
+            Failure::Input(error.to_string())
+        }
         _ => Failure::Other(error.to_string()),
     })
 }
@@ -52,4 +76,24 @@ fn host_and_port(text: &str) -> Result<String, &'static str> {
         Some((host, port)) if !host.is_empty() && port.parse::<u16>().is_ok() => Ok(text.into()),
         _ => Err("expected HOST:PORT, such as 0.0.0.0:7070"),
     }
+}
+
+fn advertised(text: &str) -> Result<Advertised, &'static str> {
+    let address = text.parse::<Authority>().ok().and_then(|authority| {
+        let (host, port) = (authority.host(), authority.port_u16());
+        let is_whole = text == port.map_or(host.into(), |port| format!("{host}:{port}"));
+        (is_whole && !host.is_empty() && port != Some(0))
+            .then(|| Advertised { host: host.into(), port })
+    });
+    address.ok_or("expected HOST or HOST:PORT, such as head.example.org or [::1]:7070")
+}
+
+/// A little below the protocol's 4 GiB, since a job is sent on inside an instruction.
+fn model_size(text: &str) -> Result<u64, &'static str> {
+    let bytes = values::size(text)?;
+    (bytes <= 4_000_000_000).then_some(bytes).ok_or("the protocol carries at most 4GB")
+}
+
+pub fn positive_duration(text: &str) -> Result<Duration, &'static str> {
+    Some(values::duration(text)?).filter(|time| !time.is_zero()).ok_or("expected a time above zero")
 }

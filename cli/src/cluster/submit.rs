@@ -62,9 +62,11 @@ async fn upload(
     job: Job,
     started: Instant,
 ) -> Result<SubmitResponse, Failure> {
-    let chunks = payload::chunks(&job);
+    let chunks: Vec<_> = payload::chunks(&job).collect();
     drop(job);
     let elapsed_micros = started.elapsed().as_micros() as u64;
-    let requests = chunks.map(move |chunk| SubmitRequest { elapsed_micros, job: Some(chunk) });
+    let job_bytes = chunks.iter().map(|chunk| chunk.data.len() as u64).sum();
+    let request = move |chunk| SubmitRequest { elapsed_micros, job: Some(chunk), job_bytes };
+    let requests = chunks.into_iter().map(request);
     Ok(master.submit(tokio_stream::iter(requests)).await?.into_inner())
 }

@@ -1,12 +1,11 @@
 //! Who may call a master, and what the others are told.
 
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 
 use aogrid_proto::access::{Access, Token};
-use aogrid_proto::v1::ListJobsRequest;
-use aogrid_proto::v1::jobs_client::JobsClient;
 
-use crate::harness::{Cluster, Process, modest_model};
+use crate::harness::{Cluster, Process, modest_model, wait_until};
 
 const CLIENT_COMMANDS: [&str; 6] =
     ["submit model.uai", "jobs", "workers", "watch 1", "result 1", "cancel 1"];
@@ -39,15 +38,6 @@ fn a_worker_with_a_wrong_token_or_the_clients_gives_up() {
     }
 }
 
-#[tokio::test]
-async fn a_call_without_a_token_is_refused() {
-    let cluster = Cluster::start(&modest_model());
-    let address = Access::read(&cluster.path("client.json")).unwrap().address;
-    let mut master = JobsClient::connect(format!("http://{address}")).await.unwrap();
-    let refusal = master.list_jobs(ListJobsRequest {}).await.unwrap_err();
-    assert_eq!(refusal.code(), tonic::Code::Unauthenticated);
-}
-
 #[test]
 fn a_missing_or_malformed_access_file_is_bad_input() {
     let cluster = Cluster::start(&modest_model());
@@ -60,18 +50,57 @@ fn a_missing_or_malformed_access_file_is_bad_input() {
 }
 
 #[test]
-fn the_tokens_outlive_a_restart() {
+fn the_secrets_are_private_and_outlive_a_restart() {
     let mut cluster = Cluster::start(&modest_model());
-    let tokens = |cluster: &Cluster| {
-        ["client.json", "worker.json"].map(|name| {
-            let file = fs::read(cluster.path(name)).unwrap();
-            serde_json::from_slice::<serde_json::Value>(&file).unwrap()["token"].take()
+    let files = ["client.json", "worker.json", "master.pem"].map(|name| cluster.path(name));
+    let contents = || files.each_ref().map(|file| fs::read_to_string(file).unwrap());
+    // Another test may take the port meanwhile.
+    let secrets = || {
+        contents().map(|text| {
+            text.lines().filter(|line| !line.contains("\"address\"")).collect::<String>()
         })
     };
-    let before = tokens(&cluster);
+    let before = secrets();
     cluster.kill_master();
     cluster.start_master();
-    assert_eq!(tokens(&cluster), before);
+    assert_eq!(secrets(), before);
+    assert!(files.iter().all(|file| file.metadata().unwrap().mode() & 0o777 == 0o600));
+}
+
+#[test]
+fn the_most_detailed_logs_show_no_token() {
+    let mut cluster = Cluster::start(&modest_model());
+    cluster.kill_master();
+    let traced = |arguments| Process::spawn(cluster.command(arguments).env("AOGRID_LOG", "trace"));
+    let master = traced("master --state .");
+    wait_until("the master to listen", || master.stderr().contains("listening on"));
+    let worker = traced("worker --access worker.json --threads 1");
+    let client = traced("submit model.uai");
+    wait_until("the job to end", || master.stderr().contains("job ended"));
+    let logs = [master, worker, client].map(|process| process.stderr()).concat();
+    for file in ["client.json", "worker.json"] {
+        let token = serde_json::to_value(cluster.access(file).token).unwrap();
+        assert!(!logs.contains(token.as_str().unwrap()));
+    }
+}
+
+#[test]
+fn a_second_master_on_the_folder_is_refused_and_changes_nothing() {
+    let cluster = Cluster::start(&modest_model());
+    cluster.run("master --state .").fails_with(2, "another master is running");
+    assert!(cluster.jobs().is_empty());
+}
+
+#[test]
+fn the_advertised_address_is_the_one_in_the_files() {
+    let mut cluster = Cluster::start_with(&modest_model(), "--advertise localhost");
+    assert!(cluster.access("worker.json").address.starts_with("localhost:"));
+    cluster.kill_master();
+    let _master = cluster.run("master --state . --advertise [::1]:7070");
+    wait_until("the new address", || cluster.access("client.json").address == "[::1]:7070");
+    for bad in ["host:port", "host:0", "user@host", "::1", "https://host"] {
+        cluster.run(&format!("master --state . --advertise {bad}")).fails_with(2, "HOST:PORT");
+    }
 }
 
 #[test]
@@ -81,6 +110,6 @@ fn an_unreachable_master_is_a_failure_but_not_bad_input() {
     socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
     let address = socket.local_addr().unwrap().to_string();
     let cluster = Cluster::start(&modest_model());
-    Access { address, token: Token::random().unwrap() }.write(&cluster.path("gone.json")).unwrap();
+    Access { address, ..cluster.access("client.json") }.write(&cluster.path("gone.json")).unwrap();
     cluster.run("jobs --access gone.json").fails_with(1, "cannot reach the master");
 }

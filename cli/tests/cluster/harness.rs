@@ -7,6 +7,7 @@ use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use aogrid_model::{Answer, Model, Status, generate, uai};
+use aogrid_proto::access::Access;
 use aogrid_proto::text::printable;
 use rustix::process::{Pid, Signal, kill_process};
 use serde::de::DeserializeOwned;
@@ -116,12 +117,18 @@ impl Drop for Process {
 /// A master, and a folder that holds its access files and `model.uai`.
 pub struct Cluster {
     master: Option<Process>,
+    master_options: String,
     folder: TempDir,
 }
 
 impl Cluster {
     pub fn start(model: &Model) -> Self {
-        let mut cluster = Self { master: None, folder: TempDir::new().unwrap() };
+        Self::start_with(model, "")
+    }
+
+    pub fn start_with(model: &Model, master_options: &str) -> Self {
+        let master_options = master_options.into();
+        let mut cluster = Self { master: None, master_options, folder: TempDir::new().unwrap() };
         let file = File::create(cluster.path("model.uai")).unwrap();
         uai::write_model(BufWriter::new(file), model).unwrap();
         cluster.start_master();
@@ -129,8 +136,16 @@ impl Cluster {
     }
 
     pub fn start_master(&mut self) {
-        self.master = Some(self.run("master --state ."));
+        self.master = Some(self.run(&format!("master --state . {}", self.master_options)));
         wait_until("the master to answer", || self.run("jobs").exit_code() == Some(0));
+    }
+
+    pub fn master_log(&self) -> String {
+        self.master.as_ref().unwrap().stderr()
+    }
+
+    pub fn access(&self, name: &str) -> Access {
+        Access::read(&self.path(name)).unwrap()
     }
 
     pub fn kill_master(&mut self) {

@@ -5,4 +5,6 @@ mod access;
 mod faults;
 mod harness;
 mod jobs;
+mod limits;
 mod solving;
+mod transport;

@@ -87,6 +87,10 @@ impl Hub {
         self.scheduler.jobs(self.now())
     }
 
+    pub fn unfinished_jobs(&self) -> usize {
+        self.scheduler.unfinished_jobs()
+    }
+
     pub fn workers(&self) -> Vec<WorkerSummary> {
         self.scheduler.workers()
     }

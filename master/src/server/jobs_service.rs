@@ -15,12 +15,16 @@ use tokio_stream::wrappers::UnboundedReceiverStream;
 use tonic::codegen::BoxStream;
 use tonic::{Request, Response, Status, Streaming};
 
+use super::Limits;
 use super::hub::News;
 use super::hub_thread::HubHandle;
 
 type Reply<T> = Result<Response<T>, Status>;
 
-pub struct JobsService(pub HubHandle);
+pub struct JobsService {
+    pub hub: HubHandle,
+    pub limits: Limits,
+}
 
 #[tonic::async_trait]
 impl Jobs for JobsService {
@@ -28,46 +32,59 @@ impl Jobs for JobsService {
 
     async fn submit(&self, request: Request<Streaming<SubmitRequest>>) -> Reply<SubmitResponse> {
         let arrived = Instant::now();
-        let (job, spent_by_client) = receive_job(request.into_inner()).await?;
-        let submitted = self.0.ask(move |hub| SubmitResponse {
-            job: hub.submit(job, spent_by_client + arrived.elapsed()),
-            workers: hub.worker_count() as u64,
+        let limits = self.limits;
+        // Before the upload, to spare it, and again after, since others may have come meanwhile.
+        self.hub.ask(move |hub| limits.check_room(hub.unfinished_jobs())).await??;
+        let (job, spent_by_client) = receive_job(request.into_inner(), limits).await?;
+        let submitted = self.hub.ask(move |hub| {
+            limits.check_room(hub.unfinished_jobs()).map(|()| SubmitResponse {
+                job: hub.submit(job, spent_by_client + arrived.elapsed()),
+                workers: hub.worker_count() as u64,
+            })
         });
-        Ok(Response::new(submitted.await?))
+        Ok(Response::new(submitted.await??))
     }
 
     async fn list_jobs(&self, _: Request<ListJobsRequest>) -> Reply<ListJobsResponse> {
-        let jobs = self.0.ask(|hub| hub.jobs()).await?.into_iter().map(Into::into).collect();
+        let jobs = self.hub.ask(|hub| hub.jobs()).await?.into_iter().map(Into::into).collect();
         Ok(Response::new(ListJobsResponse { jobs }))
     }
 
     async fn list_workers(&self, _: Request<ListWorkersRequest>) -> Reply<ListWorkersResponse> {
-        let workers = self.0.ask(|hub| hub.workers()).await?.into_iter().map(Into::into).collect();
+        let workers =
+            self.hub.ask(|hub| hub.workers()).await?.into_iter().map(Into::into).collect();
         Ok(Response::new(ListWorkersResponse { workers }))
     }
 
     async fn watch(&self, request: Request<WatchRequest>) -> Reply<Self::WatchStream> {
         let WatchRequest { job, wait } = request.into_inner();
         let news =
-            self.0.ask(move |hub| hub.watch(job, wait)).await?.ok_or_else(|| unknown(job))?;
+            self.hub.ask(move |hub| hub.watch(job, wait)).await?.ok_or_else(|| unknown(job))?;
         let stream = UnboundedReceiverStream::new(news).map(updates).flat_map(stream::iter);
         Ok(Response::new(Box::pin(stream)))
     }
 
     async fn cancel(&self, request: Request<CancelRequest>) -> Reply<JobSummary> {
         let CancelRequest { job } = request.into_inner();
-        let summary = self.0.ask(move |hub| hub.cancel(job)).await?.ok_or_else(|| unknown(job))?;
+        let summary =
+            self.hub.ask(move |hub| hub.cancel(job)).await?.ok_or_else(|| unknown(job))?;
         Ok(Response::new(summary.into()))
     }
 }
 
 /// A valid job, and the time that its client had spent on it before the upload.
-async fn receive_job(mut upload: Streaming<SubmitRequest>) -> Result<(Job, Duration), Status> {
+async fn receive_job(
+    mut upload: Streaming<SubmitRequest>,
+    limits: Limits,
+) -> Result<(Job, Duration), Status> {
     let mut assembler = Assembler::default();
     let mut spent = None;
-    while let Some(SubmitRequest { elapsed_micros, job: chunk }) = upload.message().await? {
+    let mut received = 0;
+    while let Some(SubmitRequest { elapsed_micros, job, job_bytes }) = upload.message().await? {
         let spent = *spent.get_or_insert(Duration::from_micros(elapsed_micros));
-        let chunk = chunk.unwrap_or_default();
+        let chunk = job.unwrap_or_default();
+        received += chunk.data.len() as u64;
+        limits.check_size(received.max(job_bytes))?;
         // Decoding and checking a large model takes too long to hold up other connections.
         let job = tokio::task::block_in_place(|| {
             let job: Option<Job> = assembler.push(chunk)?;

@@ -6,22 +6,26 @@
 mod hub;
 mod hub_thread;
 mod jobs_service;
+mod limits;
 mod state_folder;
 mod summaries;
 mod work_service;
 
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::time::Duration;
 
 use aogrid_proto::access::AccessError;
-use aogrid_proto::transport;
-use aogrid_proto::v1::jobs_server::JobsServer;
-use aogrid_proto::v1::work_server::WorkServer;
+use aogrid_proto::v1::jobs_server::{self, JobsServer};
+use aogrid_proto::v1::work_server::{self, WorkServer};
+use aogrid_proto::{transport, v1};
 use tokio::net::TcpListener;
-use tracing::{info, warn};
+use tonic_health::ServingStatus;
+use tracing::info;
 
 use hub_thread::HubHandle;
 use jobs_service::JobsService;
+pub use limits::Limits;
 use state_folder::StateFolder;
 use work_service::WorkService;
 
@@ -31,6 +35,8 @@ pub enum ServerError {
     Access(#[from] AccessError),
     #[error("cannot use {} as the state folder: {cause}", path.display())]
     State { path: PathBuf, cause: io::Error },
+    #[error("another master is running on {}; stop it, or give another --state", .0.display())]
+    InUse(PathBuf),
     #[error("cannot listen on {address}: {cause}")]
     Listen { address: String, cause: io::Error },
     #[error("the server failed: {0}")]
@@ -39,23 +45,55 @@ pub enum ServerError {
     Scheduler,
 }
 
-/// Runs a master on `listen` (`host:port`), with its access files in `state`, until it fails.
-/// Needs a multi-threaded runtime.
-pub async fn serve(state: &Path, listen: &str) -> Result<(), ServerError> {
-    let cannot_listen = |cause| ServerError::Listen { address: listen.into(), cause };
-    let folder = StateFolder::open(state)?;
-    let listener = bind(listen, folder.last_port()).await.map_err(cannot_listen)?;
+pub struct Settings {
+    /// The folder for the access files and the key.
+    pub state: PathBuf,
+    /// `host:port`.
+    pub listen: String,
+    /// What the access files name, if not the address that is listened on.
+    pub advertise: Option<Advertised>,
+    pub limits: Limits,
+    /// How long a worker may be silent before its work goes to others.
+    pub worker_timeout: Duration,
+}
+
+#[derive(Clone)]
+pub struct Advertised {
+    pub host: String,
+    /// By default, the one that is listened on.
+    pub port: Option<u16>,
+}
+
+/// Runs a master until it fails. Needs a multi-threaded runtime.
+pub async fn serve(settings: Settings) -> Result<(), ServerError> {
+    let Settings { state, listen, advertise, limits, worker_timeout } = settings;
+    let cannot_listen = |cause| ServerError::Listen { address: listen.clone(), cause };
+    let folder = StateFolder::open(&state)?;
+    let mut server = transport::server(&folder.identity, worker_timeout)?;
+    let listener = bind(&listen, folder.last_port()).await.map_err(cannot_listen)?;
     let bound = listener.local_addr().map_err(cannot_listen)?;
-    if !bound.ip().is_loopback() {
-        warn!("traffic to {bound} is not encrypted, tokens included: use a network that you trust");
-    }
     // Calls wait in the listener's queue from here on, so the files may appear.
-    let gates = folder.publish(bound)?;
+    let gates = folder.publish(bound, advertise)?;
     info!("listening on {bound}, with access files in {}", state.display());
 
+    // Health and reflection need no token: they tell only what the `.proto` files do.
+    let (health, health_service) = tonic_health::server::health_reporter();
+    for service in [jobs_server::SERVICE_NAME, work_server::SERVICE_NAME] {
+        health.set_service_status(service, ServingStatus::Serving).await;
+    }
+    let reflection = || {
+        tonic_reflection::server::Builder::configure()
+            .register_encoded_file_descriptor_set(v1::DESCRIPTORS)
+            .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
+    };
+
     let (hub, hub_stopped) = HubHandle::spawn();
-    let server = transport::server()
-        .add_service(JobsServer::with_interceptor(JobsService(hub.clone()), gates.client))
+    let jobs = JobsService { hub: hub.clone(), limits };
+    let server = server
+        .add_service(health_service)
+        .add_service(reflection().build_v1().expect("the descriptors were compiled"))
+        .add_service(reflection().build_v1alpha().expect("the descriptors were compiled"))
+        .add_service(JobsServer::with_interceptor(jobs, gates.client))
         .add_service(WorkServer::with_interceptor(WorkService(hub), gates.worker))
         .serve_with_incoming(transport::incoming(listener));
     tokio::select! {

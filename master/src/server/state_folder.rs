@@ -1,21 +1,28 @@
-//! The access files in the master's state folder. Their tokens outlive a restart.
+//! The master's state folder: its lock, and the key and access files that outlive a restart.
 
+use std::fs::{self, File, TryLockError};
+use std::io;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
 use std::path::Path;
-use std::{fs, io};
 
 use aogrid_proto::access::{Access, Token};
 use aogrid_proto::credentials::Gate;
+use aogrid_proto::tls::Identity;
 use tracing::warn;
 
-use super::ServerError;
+use super::{Advertised, ServerError};
 
 const CLIENT_FILE: &str = "client.json";
 const WORKER_FILE: &str = "worker.json";
+const IDENTITY_FILE: &str = "master.pem";
+const LOCK_FILE: &str = "master.lock";
 
 /// A state folder, and the access files that an earlier run left in it.
 pub struct StateFolder<'a> {
     path: &'a Path,
+    /// Keeps other masters out. The kernel releases it however the process ends.
+    _lock: File,
+    pub identity: Identity,
     client: Option<Access>,
     worker: Option<Access>,
 }
@@ -29,11 +36,19 @@ pub struct Gates {
 impl<'a> StateFolder<'a> {
     pub fn open(path: &'a Path) -> Result<Self, ServerError> {
         fs::create_dir_all(path).map_err(|cause| unusable(path, cause))?;
+        let lock = File::create(path.join(LOCK_FILE)).map_err(|cause| unusable(path, cause))?;
+        lock.try_lock().map_err(|error| match error {
+            TryLockError::WouldBlock => ServerError::InUse(path.into()),
+            TryLockError::Error(cause) => unusable(path, cause),
+        })?;
+        let identity = Identity::read_or_generate(&path.join(IDENTITY_FILE))
+            .map_err(|cause| unusable(path, cause))?;
         let earlier = |name| {
             let file = path.join(name);
             file.exists().then(|| Access::read(&file)).transpose()
         };
-        Ok(Self { path, client: earlier(CLIENT_FILE)?, worker: earlier(WORKER_FILE)? })
+        let (client, worker) = (earlier(CLIENT_FILE)?, earlier(WORKER_FILE)?);
+        Ok(Self { path, _lock: lock, identity, client, worker })
     }
 
     pub fn last_port(&self) -> Option<u16> {
@@ -41,16 +56,25 @@ impl<'a> StateFolder<'a> {
     }
 
     /// Writes the access files of a master that listens on `bound`.
-    pub fn publish(self, bound: SocketAddr) -> Result<Gates, ServerError> {
-        let address = dialable(bound);
-        let write = |file_name, earlier: Option<Access>| {
-            let token = earlier.map_or_else(Token::random, |access| Ok(access.token))?;
-            let access = Access { address: address.clone(), token };
+    pub fn publish(
+        &self,
+        bound: SocketAddr,
+        advertise: Option<Advertised>,
+    ) -> Result<Gates, ServerError> {
+        let address = match advertise {
+            Some(Advertised { host, port }) => format!("{host}:{}", port.unwrap_or(bound.port())),
+            None => dialable(bound),
+        };
+        let write = |file_name, earlier: &Option<Access>| {
+            let token = earlier.clone().map_or_else(Token::random, |access| Ok(access.token))?;
+            let certificate = self.identity.certificate.clone();
+            let access = Access { address: address.clone(), token, certificate };
             access.write(&self.path.join(file_name))?;
             Ok(Gate { token: access.token, file_name })
         };
-        let worker = write(WORKER_FILE, self.worker).map_err(|cause| unusable(self.path, cause))?;
-        let client = write(CLIENT_FILE, self.client).map_err(|cause| unusable(self.path, cause))?;
+        let unusable = |cause| unusable(self.path, cause);
+        let worker = write(WORKER_FILE, &self.worker).map_err(unusable)?;
+        let client = write(CLIENT_FILE, &self.client).map_err(unusable)?;
         Ok(Gates { client, worker })
     }
 }
@@ -69,7 +93,7 @@ fn dialable(bound: SocketAddr) -> String {
     if named.to_socket_addrs().is_ok_and(|mut addresses| addresses.any(is_served)) {
         return named;
     }
-    warn!("{named} does not resolve, so the access files name loopback; give --listen an address");
+    warn!("{named} does not resolve, so the access files name loopback; see --advertise");
     let loopback: IpAddr =
         if bound.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() };
     SocketAddr::new(loopback, bound.port()).to_string()
