@@ -7,8 +7,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use aogrid_model::{Answer, Progress, Status, StopReason};
-use aogrid_solver::{Instruction, Job, JobId, LeaseId, News, Report};
+use aogrid_solver::{Instruction, Job, JobId, Lease, LeaseId, News, Report};
 
+use crate::crashes::{Crashes, Piece};
 use crate::run::{Ending, Offer, Record, Run};
 
 pub type WorkerId = u64;
@@ -35,7 +36,12 @@ pub enum Event {
         id: WorkerId,
         info: WorkerInfo,
     },
+    /// It will soon be gone, so it gets no more leases. Its reports still count.
+    WorkerLeaving(WorkerId),
+    /// It has left, or fallen silent.
     WorkerLost(WorkerId),
+    /// Its process has ended abruptly, perhaps because of the work that it held.
+    WorkerDied(WorkerId),
     Reported {
         worker: WorkerId,
         report: Report,
@@ -53,11 +59,17 @@ pub enum Command {
     Finished(JobId),
 }
 
+impl Command {
+    fn lease(&self) -> Option<&Lease> {
+        if let Self::Instruct(_, Instruction::Run(lease)) = self { Some(lease) } else { None }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum JobState {
     Running,
     Ended,
-    /// An internal error.
+    /// An internal error, or work that keeps crashing workers.
     Failed(String),
 }
 
@@ -81,8 +93,9 @@ pub struct WorkerSummary {
 struct Worker {
     info: WorkerInfo,
     /// Each takes a thread until it is reported finished, even if it was cancelled.
-    leases: BTreeMap<LeaseId, JobId>,
+    leases: BTreeMap<LeaseId, Piece>,
     subproblems: u64,
+    is_leaving: bool,
 }
 
 #[derive(Default)]
@@ -91,9 +104,15 @@ pub struct Scheduler {
     ended: BTreeMap<JobId, (Record, JobState)>,
     workers: BTreeMap<WorkerId, Worker>,
     last_lease: LeaseId,
+    crashes: Crashes,
 }
 
 impl Scheduler {
+    /// How many workers one piece of work may crash before its job fails. Zero is no limit.
+    pub fn set_crash_limit(&mut self, limit: usize) {
+        self.crashes.limit = limit;
+    }
+
     /// `now` is the time since any fixed origin.
     pub fn handle(&mut self, now: Duration, event: Event) -> Vec<Command> {
         let mut out = Vec::new();
@@ -108,30 +127,56 @@ impl Scheduler {
                 }
             }
             Event::WorkerJoined { id, info } => {
-                self.workers.insert(id, Worker { info, leases: BTreeMap::new(), subproblems: 0 });
+                let leases = BTreeMap::new();
+                self.workers.insert(id, Worker { info, leases, subproblems: 0, is_leaving: false });
             }
-            Event::WorkerLost(id) => {
-                self.workers.remove(&id);
-                self.running.values_mut().for_each(|run| run.lose_worker(id));
+            Event::WorkerLeaving(id) => {
+                self.workers.entry(id).and_modify(|worker| worker.is_leaving = true);
+            }
+            Event::WorkerLost(id) => self.lose_worker(id),
+            Event::WorkerDied(id) => {
+                self.blame_work(id, now);
+                self.lose_worker(id);
             }
             Event::Reported { worker, report } => self.receive(worker, report, now, &mut out),
             Event::Tick => {}
         }
+        self.crashes.resume_due(now);
         self.end_jobs(now, &mut out);
         self.fill_cores(now, &mut out);
         self.end_jobs(now, &mut out);
         out
     }
 
+    fn lose_worker(&mut self, id: WorkerId) {
+        self.workers.remove(&id);
+        self.running.values_mut().for_each(|run| run.lose_worker(id));
+    }
+
+    fn blame_work(&mut self, id: WorkerId, now: Duration) {
+        let Some(worker) = self.workers.get(&id).filter(|worker| !worker.is_leaving) else {
+            return;
+        };
+        let held = worker.leases.values().copied().collect();
+        if let Some((job, reason)) = self.crashes.blame(&worker.info.name, &held, now) {
+            self.running.entry(job).and_modify(|run| run.ending = Some(Ending::Failed(reason)));
+        }
+    }
+
     fn receive(&mut self, id: WorkerId, report: Report, now: Duration, out: &mut Vec<Command>) {
         let Some(worker) = self.workers.get_mut(&id) else { return };
-        let Some(&job) = worker.leases.get(&report.lease) else { return };
+        let Some(&piece) = worker.leases.get(&report.lease) else { return };
+        let has_finished = matches!(report.news, News::Finished(_));
         if let News::Finished(outcome) = &report.news {
             worker.leases.remove(&report.lease);
             worker.subproblems += u64::from(outcome.closes_subproblem());
         }
-        if let Some(run) = self.running.get_mut(&job) {
+        if let Some(run) = self.running.get_mut(&piece.job) {
             run.receive(id, &worker.info.name, report, now, out);
+        }
+        if has_finished {
+            self.crashes
+                .clear(piece, self.workers.values().flat_map(|worker| worker.leases.values()));
         }
     }
 
@@ -145,7 +190,9 @@ impl Scheduler {
         let mut unwanted = BTreeSet::new();
         loop {
             let has_room = |(id, worker): &(&WorkerId, &mut Worker)| {
-                worker.leases.len() <= worker.info.threads && !unwanted.contains(*id)
+                worker.leases.len() <= worker.info.threads
+                    && !worker.is_leaving
+                    && !unwanted.contains(*id)
             };
             let is_full = |worker: &Worker| worker.leases.len() == worker.info.threads;
             let free = self.workers.iter_mut().filter(has_room);
@@ -159,14 +206,26 @@ impl Scheduler {
                 !is_full(worker)
                     || run.is_young()
                         && run.busy_cores() == 0
-                        && !worker.leases.values().any(|held| held == *job)
+                        && !worker.leases.values().any(|held| held.job == **job)
             };
             let mut runs: Vec<_> = self.running.iter_mut().filter(may_take).collect();
+            runs.retain(|&(&job, _)| !self.crashes.is_paused(job));
             runs.sort_by_key(|(_, run)| (run.busy_cores(), run.served));
-            match runs.into_iter().find_map(|(&job, run)| run.lease_out(offer, out).then_some(job))
-            {
-                Some(job) => {
-                    worker.leases.insert(offer.lease, job);
+            let mut leased = None;
+            for (&job, run) in runs {
+                if worker.leases.values().any(|held| self.crashes.keeps_apart(held.job, job)) {
+                    // A job with no core would starve unless the worker is left to run empty.
+                    if run.busy_cores() == 0 && !run.too_small.contains(&id) {
+                        break;
+                    }
+                } else if run.lease_out(offer, out) {
+                    leased = out.iter().rev().find_map(Command::lease).map(Piece::of);
+                    break;
+                }
+            }
+            match leased {
+                Some(piece) => {
+                    worker.leases.insert(offer.lease, piece);
                     self.last_lease = offer.lease;
                 }
                 None => drop(unwanted.insert(id)),
@@ -198,7 +257,10 @@ impl Scheduler {
             out.push(Command::Finished(id));
             run.unload(out);
             // They stop within moments, and the next job need not wait for that.
-            self.workers.values_mut().for_each(|worker| worker.leases.retain(|_, job| *job != id));
+            self.workers
+                .values_mut()
+                .for_each(|worker| worker.leases.retain(|_, piece| piece.job != id));
+            self.crashes.forget(id);
             self.ended.insert(id, (run.record, state));
         }
         if self.running.len() < jobs {
@@ -207,7 +269,7 @@ impl Scheduler {
     }
 
     pub fn next_deadline(&self) -> Option<Duration> {
-        self.running.values().filter_map(Run::deadline).min()
+        self.running.values().filter_map(Run::deadline).chain(self.crashes.next_resumption()).min()
     }
 
     fn record(&self, id: JobId) -> Option<(&Record, JobState)> {

@@ -75,6 +75,15 @@ pub fn is_broken_connection(status: &Status) -> bool {
     status.source().is_some()
 }
 
+/// Whether the peer's machine closed the connection in mid-call, as it does for a process that has
+/// ended. A peer that is frozen or cut off closes nothing.
+pub fn has_peer_died(status: &Status) -> bool {
+    use io::ErrorKind::{BrokenPipe, ConnectionReset, UnexpectedEof};
+    let mut failures =
+        causes(status).filter_map(|cause| cause.downcast_ref::<h2::Error>()?.get_io());
+    failures.any(|failure| matches!(failure.kind(), BrokenPipe | ConnectionReset | UnexpectedEof))
+}
+
 /// Why a call failed, without the layers of jargon that the transport wraps around it.
 pub fn root_cause(status: &Status) -> String {
     status.source().map_or_else(|| status.message().into(), |error| innermost(error).to_string())

@@ -1,26 +1,31 @@
-//! A pool that works for a master across the network. It dials out and opens no port.
+//! A worker that serves a master across the network. It dials out and opens no port.
 
-use std::convert::Infallible;
-use std::path::Path;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use aogrid_proto::access::{Access, AccessError};
-use aogrid_proto::payload::{self, Assembler};
-use aogrid_proto::transport::{self, root_cause};
-use aogrid_proto::v1::work_client::WorkClient;
-use aogrid_proto::v1::worker_message::Kind;
-use aogrid_proto::v1::{Chunk, Hello, WorkerMessage};
-use aogrid_solver::Report;
-use futures_util::{StreamExt, stream};
-use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
-use tokio_stream::wrappers::UnboundedReceiverStream;
-use tonic::{Code, Status, Streaming};
+use aogrid_proto::transport::root_cause;
+use tokio::time::sleep;
+use tonic::{Code, Status};
 use tracing::{info, warn};
 
-use crate::{Pool, Resources};
+use crate::Resources;
+use crate::departure::Departure;
+use crate::membership::Membership;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
+const FILE_POLL_INTERVAL: Duration = Duration::from_millis(250);
+
+pub struct Settings {
+    pub access_file: PathBuf,
+    /// Whether a missing access file is waited for, as the master may not have started yet.
+    pub awaits_access: bool,
+    pub name: String,
+    pub resources: Resources,
+    /// How long to go without work before leaving.
+    pub idle_timeout: Option<Duration>,
+}
 
 /// A failure that dialling again would not cure.
 #[derive(Debug, thiserror::Error)]
@@ -36,28 +41,29 @@ pub fn default_name() -> String {
     format!("{}:{}", gethostname::gethostname().display(), std::process::id())
 }
 
-/// Works for the master that `access_file` names, and waits for it whenever it is away.
+/// Works for a master, and waits for it whenever it is away, until `stop` gives a reason to leave
+/// or the idle timeout passes.
 pub async fn work(
-    access_file: &Path,
-    name: &str,
-    resources: Resources,
-) -> Result<Infallible, ConnectionError> {
-    let mut access = Access::read(access_file)?;
+    settings: &Settings,
+    stop: impl Future<Output = &'static str> + 'static,
+) -> Result<(), ConnectionError> {
+    let Settings { access_file, name, resources, .. } = settings;
+    let mut departure = Departure::new(stop, settings.idle_timeout);
+    let Some(access) = departure.unless_due(first_access(settings)).await else { return Ok(()) };
+    let mut access = access?;
     let mut pause = FIRST_PAUSE;
     loop {
-        let ended = match Membership::join(&access, name, resources).await {
-            Ok(membership) => {
-                info!(
-                    ?name,
-                    threads = resources.threads,
-                    "joined the master at {}",
-                    access.address
-                );
+        let ended = match departure.unless_due(Membership::join(&access, name, *resources)).await {
+            None => return Ok(()),
+            Some(Ok(membership)) => {
+                let threads = resources.threads;
+                info!(?name, threads, "joined the master at {}", access.address);
                 pause = FIRST_PAUSE;
-                let Err(ended) = membership.serve(resources).await;
+                let Err(ended) = membership.serve(&mut departure).await else { return Ok(()) };
+                departure.set_busy(false);
                 ended
             }
-            Err(status) => status,
+            Some(Err(status)) => status,
         };
         if is_final(&ended) {
             return Err(ConnectionError::Refused(ended));
@@ -66,47 +72,25 @@ pub async fn work(
         if pause == FIRST_PAUSE {
             warn!(cause = root_cause(&ended), "waiting for the master");
         }
-        tokio::time::sleep(pause).await;
+        let Some(()) = departure.unless_due(sleep(pause)).await else { return Ok(()) };
         pause = LONGEST_PAUSE.min(2 * pause);
         // A restarted master may have moved. Its folder may also be gone for the moment.
         access = Access::read(access_file).unwrap_or(access);
     }
 }
 
+async fn first_access(settings: &Settings) -> Result<Access, AccessError> {
+    let file = &settings.access_file;
+    if settings.awaits_access && !file.exists() {
+        info!("waiting for {}", file.display());
+        while !file.exists() {
+            sleep(FILE_POLL_INTERVAL).await;
+        }
+    }
+    Access::read(file)
+}
+
 fn is_final(status: &Status) -> bool {
     use Code::{DataLoss, FailedPrecondition, InvalidArgument, Unauthenticated};
     matches!(status.code(), Unauthenticated | FailedPrecondition | InvalidArgument | DataLoss)
-}
-
-/// The two directions of the stream to a master that has accepted this worker.
-struct Membership {
-    instructions: Streaming<Chunk>,
-    reports: UnboundedSender<Report>,
-}
-
-impl Membership {
-    async fn join(access: &Access, name: &str, resources: Resources) -> Result<Self, Status> {
-        let threads = resources.threads.try_into().unwrap_or(u32::MAX);
-        let hello = Hello { name: name.into(), threads, memory_bytes: resources.memory };
-        let (reports, unsent) = unbounded_channel();
-        let chunks = UnboundedReceiverStream::new(unsent)
-            .flat_map(|report| stream::iter(payload::chunks(&report)));
-        let messages = stream::iter([Kind::Hello(hello)])
-            .chain(chunks.map(Kind::Report))
-            .map(|kind| WorkerMessage { kind: Some(kind) });
-        let mut master = WorkClient::new(transport::connect(access).await?);
-        Ok(Self { instructions: master.join(messages).await?.into_inner(), reports })
-    }
-
-    /// The pool ends with the stream: by then the master has given its work to others.
-    async fn serve(mut self, resources: Resources) -> Result<Infallible, Status> {
-        let pool = Pool::new(resources, move |report| drop(self.reports.send(report)));
-        let mut assembler = Assembler::default();
-        while let Some(chunk) = self.instructions.message().await? {
-            if let Some(instruction) = assembler.push(chunk)? {
-                pool.instruct(instruction);
-            }
-        }
-        Err(Status::unavailable("the master closed the stream"))
-    }
 }

@@ -1,11 +1,13 @@
 //! `aogrid master` and `aogrid worker`, which run until they are stopped.
 
+use std::io;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use aogrid_master::server::{self, Advertised, Limits, ServerError, Settings};
 use aogrid_worker::connection::{self, ConnectionError};
 use clap::Args;
+use tokio::time::sleep;
 use tonic::codegen::http::uri::Authority;
 
 use crate::failure::Failure;
@@ -32,6 +34,9 @@ pub struct MasterArgs {
     /// Give a worker's subproblems to others once it has been silent for this long
     #[arg(long, value_name = "TIME", default_value = "25s", value_parser = positive_duration)]
     worker_timeout: Duration,
+    /// Fail a job once one piece of its work has crashed this many workers; 0 never does
+    #[arg(long, value_name = "N", default_value_t = aogrid_master::DEFAULT_CRASH_LIMIT)]
+    max_crashes: usize,
 }
 
 #[derive(Args)]
@@ -42,6 +47,15 @@ pub struct WorkerArgs {
     /// The worker's name in lists and statistics [default: HOST:PID]
     #[arg(long)]
     name: Option<String>,
+    /// Hand back the work and exit after this long, as on SIGTERM
+    #[arg(long, value_name = "TIME", value_parser = positive_duration)]
+    lifetime: Option<Duration>,
+    /// Exit after this long without work, or without a master
+    #[arg(long, value_name = "TIME", value_parser = positive_duration)]
+    idle_timeout: Option<Duration>,
+    /// Wait for the access file to appear, if the master has yet to start
+    #[arg(long)]
+    await_access: bool,
     #[command(flatten)]
     resources: ResourceArgs,
 }
@@ -53,6 +67,7 @@ pub async fn master(args: MasterArgs) -> Result<(), Failure> {
         advertise: args.advertise,
         limits: Limits { model_bytes: args.max_model_size, unfinished_jobs: args.max_jobs },
         worker_timeout: args.worker_timeout,
+        crash_limit: args.max_crashes,
     };
     server::serve(settings).await.map_err(|error| match error {
         ServerError::Access(_) | ServerError::State { .. } | ServerError::InUse(_) => {
@@ -63,11 +78,36 @@ pub async fn master(args: MasterArgs) -> Result<(), Failure> {
 }
 
 pub async fn worker(args: WorkerArgs) -> Result<(), Failure> {
-    let name = args.name.unwrap_or_else(connection::default_name);
-    let Err(error) = connection::work(&args.access, &name, args.resources.resolve()?).await;
-    Err(match error {
+    let stop = stop_request(args.lifetime)
+        .map_err(|error| Failure::Other(format!("cannot handle signals: {error}")))?;
+    let settings = connection::Settings {
+        access_file: args.access,
+        awaits_access: args.await_access,
+        name: args.name.unwrap_or_else(connection::default_name),
+        resources: args.resources.resolve()?,
+        idle_timeout: args.idle_timeout,
+    };
+    connection::work(&settings, stop).await.map_err(|error| match error {
         ConnectionError::Access(error) => error.into(),
         ConnectionError::Refused(status) => status.into(),
+    })
+}
+
+/// Resolves to the reason why the worker must leave.
+fn stop_request(lifetime: Option<Duration>) -> io::Result<impl Future<Output = &'static str>> {
+    #[cfg(unix)]
+    let mut termination =
+        tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())?;
+    #[cfg(windows)]
+    let mut termination = tokio::signal::windows::ctrl_close()?;
+    let interrupted = super::watch::interrupt();
+    let expired = sleep(lifetime.unwrap_or(Duration::MAX));
+    Ok(async move {
+        tokio::select! {
+            _ = termination.recv() => "it was told to stop",
+            () = interrupted => "it was interrupted",
+            () = expired => "its --lifetime is over",
+        }
     })
 }
 

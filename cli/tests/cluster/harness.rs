@@ -118,6 +118,8 @@ impl Drop for Process {
 pub struct Cluster {
     master: Option<Process>,
     master_options: String,
+    /// The words before `aogrid` in every command.
+    launcher: Vec<String>,
     folder: TempDir,
 }
 
@@ -127,8 +129,12 @@ impl Cluster {
     }
 
     pub fn start_with(model: &Model, master_options: &str) -> Self {
-        let master_options = master_options.into();
-        let mut cluster = Self { master: None, master_options, folder: TempDir::new().unwrap() };
+        Self::start_under(Vec::new(), model, master_options)
+    }
+
+    pub fn start_under(launcher: Vec<String>, model: &Model, master_options: &str) -> Self {
+        let (master_options, folder) = (master_options.into(), TempDir::new().unwrap());
+        let mut cluster = Self { master: None, master_options, launcher, folder };
         let file = File::create(cluster.path("model.uai")).unwrap();
         uai::write_model(BufWriter::new(file), model).unwrap();
         cluster.start_master();
@@ -158,7 +164,13 @@ impl Cluster {
 
     /// `aogrid` in the folder, with the client's access and `arguments` split at spaces.
     pub fn command(&self, arguments: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_aogrid"));
+        self.command_under(&self.launcher, arguments)
+    }
+
+    pub fn command_under(&self, launcher: &[String], arguments: &str) -> Command {
+        let mut words = launcher.iter().map(String::as_str).chain([env!("CARGO_BIN_EXE_aogrid")]);
+        let mut command = Command::new(words.next().unwrap());
+        command.args(words);
         command.current_dir(&self.folder).env("AOGRID_ACCESS", "client.json");
         command.args(arguments.split_whitespace());
         command

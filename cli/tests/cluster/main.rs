@@ -5,6 +5,9 @@ mod access;
 mod faults;
 mod harness;
 mod jobs;
+mod leaving;
 mod limits;
+#[cfg(target_os = "linux")]
+mod partition;
 mod solving;
 mod transport;

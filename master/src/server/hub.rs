@@ -40,9 +40,11 @@ pub struct Hub {
 }
 
 impl Hub {
-    pub fn new() -> Self {
+    pub fn new(crash_limit: usize) -> Self {
+        let mut scheduler = Scheduler::default();
+        scheduler.set_crash_limit(crash_limit);
         Self {
-            scheduler: Scheduler::default(),
+            scheduler,
             origin: Instant::now(),
             last_job: 0,
             last_worker: 0,
@@ -113,9 +115,14 @@ impl Hub {
         self.handle(Event::Reported { worker, report });
     }
 
-    pub fn leave(&mut self, worker: WorkerId) {
+    pub fn drain(&mut self, worker: WorkerId) {
+        self.handle(Event::WorkerLeaving(worker));
+    }
+
+    /// `has_died`: its process ended without closing the stream.
+    pub fn leave(&mut self, worker: WorkerId, has_died: bool) {
         self.workers.remove(&worker);
-        self.handle(Event::WorkerLost(worker));
+        self.handle(if has_died { Event::WorkerDied(worker) } else { Event::WorkerLost(worker) });
     }
 
     /// Gives the scheduler its tick and the watchers their heartbeats, if these are due.

@@ -17,13 +17,13 @@ pub struct HubHandle(Sender<Call>);
 
 impl HubHandle {
     /// Starts the thread, which runs while a handle exists. The future tells of its end.
-    pub fn spawn() -> (Self, impl Future<Output = ()>) {
+    pub fn spawn(crash_limit: usize) -> (Self, impl Future<Output = ()>) {
         let (handle, calls) = mpsc::channel();
         let (alive, stopped) = oneshot::channel::<()>();
         std::thread::spawn(move || {
             // Dropped on a panic too.
             let _alive = alive;
-            run(&calls);
+            run(Hub::new(crash_limit), &calls);
         });
         (Self(handle), stopped.map(drop))
     }
@@ -43,8 +43,7 @@ impl HubHandle {
     }
 }
 
-fn run(calls: &Receiver<Call>) {
-    let mut hub = Hub::new();
+fn run(mut hub: Hub, calls: &Receiver<Call>) {
     loop {
         // Checked after every call, so that a flood of reports cannot put off a time limit.
         hub.run_timers();

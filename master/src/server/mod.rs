@@ -55,6 +55,8 @@ pub struct Settings {
     pub limits: Limits,
     /// How long a worker may be silent before its work goes to others.
     pub worker_timeout: Duration,
+    /// See [`Scheduler::set_crash_limit`](crate::Scheduler::set_crash_limit).
+    pub crash_limit: usize,
 }
 
 #[derive(Clone)]
@@ -66,7 +68,7 @@ pub struct Advertised {
 
 /// Runs a master until it fails. Needs a multi-threaded runtime.
 pub async fn serve(settings: Settings) -> Result<(), ServerError> {
-    let Settings { state, listen, advertise, limits, worker_timeout } = settings;
+    let Settings { state, listen, advertise, limits, worker_timeout, crash_limit } = settings;
     let cannot_listen = |cause| ServerError::Listen { address: listen.clone(), cause };
     let folder = StateFolder::open(&state)?;
     let mut server = transport::server(&folder.identity, worker_timeout)?;
@@ -87,7 +89,7 @@ pub async fn serve(settings: Settings) -> Result<(), ServerError> {
             .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
     };
 
-    let (hub, hub_stopped) = HubHandle::spawn();
+    let (hub, hub_stopped) = HubHandle::spawn(crash_limit);
     let jobs = JobsService { hub: hub.clone(), limits };
     let server = server
         .add_service(health_service)

@@ -1,7 +1,7 @@
 //! The one call that a worker makes, and holds for as long as it works.
 
 use aogrid_proto::payload::{self, Assembler};
-use aogrid_proto::transport::root_cause;
+use aogrid_proto::transport::{has_peer_died, root_cause};
 use aogrid_proto::v1::work_server::Work;
 use aogrid_proto::v1::worker_message::Kind;
 use aogrid_proto::v1::{Chunk, Hello, WorkerMessage};
@@ -31,11 +31,14 @@ impl Work for WorkService {
         // Joining and leaving share a task that nothing cancels, so no worker is left behind.
         tokio::spawn(async move {
             let Ok(worker) = hub.ask(|hub| hub.join(info, sender)).await else { return };
-            match relay_reports(&hub, worker, messages).await {
-                Ok(()) => info!(worker, "worker left"),
-                Err(status) => info!(worker, cause = root_cause(&status), "worker lost"),
+            let lost = relay_reports(&hub, worker, messages).await.err();
+            let has_died = lost.as_ref().is_some_and(has_peer_died);
+            match lost.as_ref().map(root_cause) {
+                None => info!(worker, "worker left"),
+                Some(cause) if has_died => info!(worker, cause, "worker died"),
+                Some(cause) => info!(worker, cause, "worker lost"),
             }
-            hub.tell(move |hub| hub.leave(worker));
+            hub.tell(move |hub| hub.leave(worker, has_died));
         });
         let chunks = UnboundedReceiverStream::new(instructions)
             .flat_map(|instruction| stream::iter(payload::chunks(&instruction)));
@@ -59,11 +62,14 @@ async fn relay_reports(
 ) -> Result<(), Status> {
     let mut assembler = Assembler::default();
     while let Some(message) = messages.message().await? {
-        let Some(Kind::Report(chunk)) = message.kind else {
-            return Err(Status::invalid_argument("only reports may follow the hello"));
-        };
-        if let Some(report) = assembler.push(chunk)? {
-            hub.tell(move |hub| hub.report(worker, report));
+        match message.kind {
+            Some(Kind::Report(chunk)) => {
+                if let Some(report) = assembler.push(chunk)? {
+                    hub.tell(move |hub| hub.report(worker, report));
+                }
+            }
+            Some(Kind::Leaving(_)) => hub.tell(move |hub| hub.drain(worker)),
+            _ => return Err(Status::invalid_argument("a worker says hello only once")),
         }
     }
     Ok(())
