@@ -3,6 +3,7 @@
 //! The services decode calls and pass them to the hub, which owns the scheduler on a thread of
 //! its own, so that a long scheduling step never holds up the network.
 
+mod encoder;
 mod hub;
 mod hub_thread;
 mod jobs_service;
@@ -23,6 +24,7 @@ use tokio::net::TcpListener;
 use tonic_health::ServingStatus;
 use tracing::info;
 
+use encoder::Encoder;
 use hub_thread::HubHandle;
 use jobs_service::JobsService;
 pub use limits::Limits;
@@ -91,12 +93,13 @@ pub async fn serve(settings: Settings) -> Result<(), ServerError> {
 
     let (hub, hub_stopped) = HubHandle::spawn(crash_limit);
     let jobs = JobsService { hub: hub.clone(), limits };
+    let work = WorkService { hub, encoder: Encoder::default() };
     let server = server
         .add_service(health_service)
         .add_service(reflection().build_v1().expect("the descriptors were compiled"))
         .add_service(reflection().build_v1alpha().expect("the descriptors were compiled"))
         .add_service(JobsServer::with_interceptor(jobs, gates.client))
-        .add_service(WorkServer::with_interceptor(WorkService(hub), gates.worker))
+        .add_service(WorkServer::with_interceptor(work, gates.worker))
         .serve_with_incoming(transport::incoming(listener));
     tokio::select! {
         served = server => Ok(served?),

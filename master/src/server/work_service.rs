@@ -1,6 +1,6 @@
 //! The one call that a worker makes, and holds for as long as it works.
 
-use aogrid_proto::payload::{self, Assembler};
+use aogrid_proto::payload::Assembler;
 use aogrid_proto::transport::{has_peer_died, root_cause};
 use aogrid_proto::v1::work_server::Work;
 use aogrid_proto::v1::worker_message::Kind;
@@ -12,12 +12,16 @@ use tonic::codegen::BoxStream;
 use tonic::{Request, Response, Status, Streaming};
 use tracing::info;
 
+use super::encoder::Encoder;
 use super::hub_thread::HubHandle;
 use crate::{WorkerId, WorkerInfo};
 
 type Messages = Streaming<WorkerMessage>;
 
-pub struct WorkService(pub HubHandle);
+pub struct WorkService {
+    pub hub: HubHandle,
+    pub encoder: Encoder,
+}
 
 #[tonic::async_trait]
 impl Work for WorkService {
@@ -27,7 +31,7 @@ impl Work for WorkService {
         let mut messages = request.into_inner();
         let info = receive_hello(&mut messages).await?;
         let (sender, instructions) = unbounded_channel();
-        let hub = self.0.clone();
+        let hub = self.hub.clone();
         // Joining and leaving share a task that nothing cancels, so no worker is left behind.
         tokio::spawn(async move {
             let Ok(worker) = hub.ask(|hub| hub.join(info, sender)).await else { return };
@@ -40,8 +44,9 @@ impl Work for WorkService {
             }
             hub.tell(move |hub| hub.leave(worker, has_died));
         });
+        let encoder = self.encoder.clone();
         let chunks = UnboundedReceiverStream::new(instructions)
-            .flat_map(|instruction| stream::iter(payload::chunks(&instruction)));
+            .flat_map(move |instruction| stream::iter(encoder.chunks(&instruction)));
         Ok(Response::new(Box::pin(chunks.map(Ok))))
     }
 }
