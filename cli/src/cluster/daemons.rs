@@ -1,6 +1,5 @@
 //! `aogrid master` and `aogrid worker`, which run until they are stopped.
 
-use std::io;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -69,7 +68,13 @@ pub async fn master(args: MasterArgs) -> Result<(), Failure> {
         worker_timeout: args.worker_timeout,
         crash_limit: args.max_crashes,
     };
-    server::serve(settings).await.map_err(|error| match error {
+    // As a container's first process, a master that did not handle SIGTERM would ignore it.
+    let stop = stop_request(None)?;
+    let served = tokio::select! {
+        served = server::serve(settings) => served,
+        _ = stop => Ok(()),
+    };
+    served.map_err(|error| match error {
         ServerError::Access(_) | ServerError::State { .. } | ServerError::InUse(_) => {
             Failure::Input(error.to_string())
         }
@@ -78,8 +83,7 @@ pub async fn master(args: MasterArgs) -> Result<(), Failure> {
 }
 
 pub async fn worker(args: WorkerArgs) -> Result<(), Failure> {
-    let stop = stop_request(args.lifetime)
-        .map_err(|error| Failure::Other(format!("cannot handle signals: {error}")))?;
+    let stop = stop_request(args.lifetime)?;
     let settings = connection::Settings {
         access_file: args.access,
         awaits_access: args.await_access,
@@ -93,13 +97,14 @@ pub async fn worker(args: WorkerArgs) -> Result<(), Failure> {
     })
 }
 
-/// Resolves to the reason why the worker must leave.
-fn stop_request(lifetime: Option<Duration>) -> io::Result<impl Future<Output = &'static str>> {
+/// Resolves to the reason why the process must stop.
+fn stop_request(lifetime: Option<Duration>) -> Result<impl Future<Output = &'static str>, Failure> {
     #[cfg(unix)]
-    let mut termination =
-        tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())?;
+    let termination = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate());
     #[cfg(windows)]
-    let mut termination = tokio::signal::windows::ctrl_close()?;
+    let termination = tokio::signal::windows::ctrl_close();
+    let mut termination =
+        termination.map_err(|cause| Failure::Other(format!("cannot handle signals: {cause}")))?;
     let interrupted = super::watch::interrupt();
     let expired = sleep(lifetime.unwrap_or(Duration::MAX));
     Ok(async move {
@@ -111,7 +116,7 @@ fn stop_request(lifetime: Option<Duration>) -> io::Result<impl Future<Output = &
     })
 }
 
-fn host_and_port(text: &str) -> Result<String, &'static str> {
+pub fn host_and_port(text: &str) -> Result<String, &'static str> {
     match text.rsplit_once(':') {
         Some((host, port)) if !host.is_empty() && port.parse::<u16>().is_ok() => Ok(text.into()),
         _ => Err("expected HOST:PORT, such as 0.0.0.0:7070"),

@@ -2,6 +2,7 @@
 
 mod client;
 mod daemons;
+mod launch;
 mod lists;
 mod submit;
 mod watch;
@@ -19,6 +20,9 @@ pub enum ClusterCommand {
     Master(daemons::MasterArgs),
     /// Work for a master until stopped
     Worker(daemons::WorkerArgs),
+    /// Put a master and workers, or more workers, on Slurm or HTCondor
+    #[command(subcommand)]
+    Launch(Box<launch::LaunchCommand>),
     /// Solve a model on a cluster
     Submit(Box<submit::SubmitArgs>),
     /// List a master's jobs
@@ -43,10 +47,11 @@ impl ClusterCommand {
         };
         let runtime = (builder.enable_all().build())
             .map_err(|error| Failure::Other(format!("cannot start networking: {error}")))?;
-        runtime.block_on(async {
+        let outcome = runtime.block_on(async {
             match self {
                 Self::Master(args) => daemons::master(args).await,
                 Self::Worker(args) => daemons::worker(args).await,
+                Self::Launch(command) => command.run(),
                 Self::Submit(args) => submit::submit(*args, started).await,
                 Self::Jobs(args) => lists::jobs(args).await,
                 Self::Workers(args) => lists::workers(args).await,
@@ -54,6 +59,9 @@ impl ClusterCommand {
                 Self::Result(args) => watch::result(args).await,
                 Self::Cancel(args) => lists::cancel(args).await,
             }
-        })
+        });
+        // A name lookup that hangs must not keep a stopped worker alive.
+        runtime.shutdown_background();
+        outcome
     }
 }

@@ -5,6 +5,7 @@ mod access;
 mod faults;
 mod harness;
 mod jobs;
+mod launch;
 mod leaving;
 mod limits;
 #[cfg(target_os = "linux")]
