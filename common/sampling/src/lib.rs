@@ -5,6 +5,8 @@ pub mod ijgp;
 pub mod importance;
 mod interval;
 mod normal;
+mod oracle;
+mod sat_solver;
 mod tally;
 pub mod valuation;
 

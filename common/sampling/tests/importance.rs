@@ -6,7 +6,7 @@ use aogrid_inference::ordering::PseudoTree;
 use aogrid_inference::sums::Mixture;
 use aogrid_inference::{Meter, Network};
 use aogrid_model::testing::{query_costs, random_problem};
-use aogrid_model::{Cost, Evidence, Model};
+use aogrid_model::{Cost, Evidence, Model, generate};
 use aogrid_sampling::Tally;
 use aogrid_sampling::importance::Proposal;
 use fastrand::Rng;
@@ -16,6 +16,7 @@ fn log_sum(model: &Model, evidence: &Evidence) -> Cost {
 }
 
 /// Runs `check` on models with zeros whose mini-bucket bound is loose, but not hopelessly.
+/// A third of the proposals are guarded.
 fn for_loose_models(count: usize, mut check: impl FnMut(&Model, &Evidence, &Proposal, Cost)) {
     let mut checked = 0;
     for seed in 0.. {
@@ -28,7 +29,10 @@ fn for_loose_models(count: usize, mut check: impl FnMut(&Model, &Evidence, &Prop
         let has_zeros = model.factors.iter().flat_map(|f| &f.costs).any(|cost| cost.is_infinite());
         if has_zeros && (0.3..3.0).contains(&(log_sum(&model, &evidence) - buckets.bound())) {
             let tree = PseudoTree::of(&network, meter);
-            let proposal = Proposal::new(&network, &tree, &buckets, seed % 2 == 0);
+            let mut proposal = Proposal::new(&network, &tree, &buckets, seed % 2 == 0);
+            if checked % 3 == 2 {
+                proposal.guard(&network, &mut Rng::with_seed(seed), meter);
+            }
             check(&model, &evidence, &proposal, buckets.bound());
             checked += 1;
         }
@@ -57,6 +61,23 @@ fn beams_of_every_width_are_bounded_and_unbiased() {
     });
     assert!(scores.len() > 60);
     assert!(scores.iter().sum::<f64>().abs() < 4.0 * (scores.len() as f64).sqrt());
+}
+
+#[test]
+fn a_guard_saves_samples_where_beams_die() {
+    let (model, rng) = (generate::cnf(60, 225, 3, 1), &mut Rng::with_seed(4));
+    let network = Network::from_model(&model, &[]).with_all_summed();
+    let meter = &mut Meter::of(0);
+    let partition = Partition::new(&network, Cap { variables: 3, ..Cap::NONE }, meter);
+    let kernel = &mut Kernel::default();
+    let buckets = MiniBuckets::new(&network, partition, 0, 0.0, kernel, meter).unwrap();
+    let mut proposal = Proposal::new(&network, &PseudoTree::of(&network, meter), &buckets, false);
+    assert!(proposal.loses_beam(2, rng, meter));
+    proposal.guard(&network, rng, meter);
+    for _ in 0..20 {
+        let cost = proposal.sample(2, rng, &mut Meter::of(0)).unwrap().mean();
+        assert!((buckets.bound()..Cost::INFINITY).contains(&cost));
+    }
 }
 
 #[test]

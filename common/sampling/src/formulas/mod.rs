@@ -6,11 +6,9 @@
 //! dead ends. Each sample is an unbiased estimate of the sum.
 
 mod cutset;
-mod oracle;
 mod proposal;
 mod recipe;
 mod scheme;
-mod solver;
 mod walker;
 mod weighted;
 

@@ -12,13 +12,13 @@ use aogrid_search::counting::Counter;
 use fastrand::Rng;
 
 use super::cutset::plan_below_cutset;
-use super::oracle::Constraints;
 use super::proposal::{Proposal, Softening};
 use super::walker::Walker;
 use super::weighted::with_formula_variables;
 use super::{Options, Recipe};
 use crate::Tally;
 use crate::ijgp::Ijgp;
+use crate::oracle::Constraints;
 
 /// Far from the seeds that batches are likely to be given.
 const PILOT_SEED: u64 = 0x9e37_79b9_7f4a_7c15;

@@ -10,9 +10,9 @@ use aogrid_model::Cost;
 use aogrid_search::counting::Counter;
 use fastrand::Rng;
 
-use super::oracle::Oracle;
 use super::proposal::Partial;
 use super::scheme::Scheme;
+use crate::oracle::Oracle;
 
 /// A forecast can be far out, so no sample is less likely than this to pass rejection control.
 const LEAST_SURVIVAL: f64 = 0.05;

@@ -9,6 +9,7 @@ use multiversion::multiversion;
 
 use super::Proposal;
 use super::stages::{Lookup, Stage};
+use crate::oracle::Oracle;
 
 /// The indices of this many members stay in the first-level cache.
 const BLOCK: usize = 256;
@@ -33,17 +34,23 @@ pub struct Beam {
 
 impl Beam {
     /// An estimate of the sum and, if wanted, of the marginals. `None` if the meter is stopped.
+    /// With an oracle, the beam has one member whatever the width.
     pub fn run(
         &mut self,
         proposal: &Proposal,
         width: usize,
+        mut oracle: Option<&mut Oracle>,
         rng: &mut Rng,
-        meter: &Meter,
+        meter: &mut Meter,
     ) -> Option<Mixture> {
+        oracle.iter_mut().for_each(|oracle| oracle.restart());
         (self.words, self.costs) = (vec![vec![0]; proposal.words], vec![0.0]);
         let mut history = Vec::new();
         for stage in proposal.stages.iter().take_while(|_| proposal.bound.is_finite()) {
-            grow(self, stage, width, rng.f64());
+            match &mut oracle {
+                Some(oracle) => self.grow_guarded(stage, oracle, rng.f64(), meter),
+                None => grow(self, stage, width, rng.f64()),
+            }
             if meter.stopped() {
                 return None;
             } else if self.costs.is_empty() {
@@ -56,6 +63,23 @@ impl Beam {
         let wanted = proposal.marginals && cost.is_finite();
         let marginals = if wanted { self.marginals(proposal, &history) } else { Vec::new() };
         Some(Mixture { cost, marginals })
+    }
+
+    /// Leaving out dead ends only lowers the total of the candidates, so the weight stays bounded.
+    fn grow_guarded(&mut self, stage: &Stage, oracle: &mut Oracle, offset: f64, meter: &mut Meter) {
+        self.weigh_candidates(stage, stage.domain);
+        oracle.rule_out_dead_ends(stage.var, &mut self.candidates, meter);
+        let (cost, mut left) = (Sum::PLAIN.of(self.candidates.iter().copied()), offset);
+        let possible = (0..).zip(&self.candidates).filter(|(_, cost)| cost.is_finite());
+        let passed = possible.take_while(|(_, candidate)| {
+            let before = left;
+            left -= (cost - **candidate).exp();
+            before >= 0.0
+        });
+        let Some((state, _)) = passed.last() else { return self.costs.clear() };
+        oracle.choose(stage.var, state);
+        (self.births, self.costs[0]) = (vec![(0, state)], cost);
+        self.record_births(stage);
     }
 
     /// Passes the last members' weights back to their ancestors.
@@ -167,6 +191,21 @@ impl Beam {
         self.births.truncate(kept);
         self.costs.truncate(kept);
     }
+
+    #[inline(always)]
+    fn record_births(&mut self, stage: &Stage) {
+        for (word, column) in self.words.iter_mut().enumerate() {
+            let slot = stage.slot;
+            let mask = if word == slot.word { slot.mask } else { 0 };
+            let born = |&(parent, state): &Birth| {
+                column[parent as usize] & !(mask << slot.shift)
+                    | (u64::from(state) & mask) << slot.shift
+            };
+            self.spare.clear();
+            self.spare.extend(self.births.iter().map(born));
+            std::mem::swap(column, &mut self.spare);
+        }
+    }
 }
 
 /// Draws one more variable.
@@ -179,15 +218,5 @@ fn grow(beam: &mut Beam, stage: &Stage, width: usize, offset: f64) {
         beam.weigh_candidates(stage, stage.domain);
         beam.thin(stage.domain, width, offset);
     }
-    for (word, column) in beam.words.iter_mut().enumerate() {
-        let slot = stage.slot;
-        let mask = if word == slot.word { slot.mask } else { 0 };
-        let born = |&(parent, state): &Birth| {
-            column[parent as usize] & !(mask << slot.shift)
-                | (u64::from(state) & mask) << slot.shift
-        };
-        beam.spare.clear();
-        beam.spare.extend(beam.births.iter().map(born));
-        std::mem::swap(column, &mut beam.spare);
-    }
+    beam.record_births(stage);
 }

@@ -7,6 +7,8 @@
 //! A sample is a *beam* of partial assignments. All take every state of the next variable, and are
 //! then thinned in a way that keeps both the total weight and each one's expected weight. So a beam
 //! is still unbiased and bounded, and it drops bad beginnings long before their weight is wasted.
+//!
+//! Where whole beams die, single samples are drawn instead, under a *guard* against dead ends.
 
 mod beam;
 mod stages;
@@ -18,8 +20,18 @@ use aogrid_model::Cost;
 use fastrand::Rng;
 
 use crate::Tally;
+use crate::oracle::{Constraints, Oracle};
 use beam::Beam;
 use stages::Stage;
+
+/// How many guarded samples show what one costs.
+const PILOTS: u64 = 3;
+
+struct Guard {
+    constraints: Constraints,
+    /// What it adds to a sample.
+    ticks: Ticks,
+}
 
 pub struct Proposal<'a> {
     stages: Vec<Stage<'a>>,
@@ -28,6 +40,7 @@ pub struct Proposal<'a> {
     bound: Cost,
     domains: &'a [usize],
     marginals: bool,
+    guard: Option<Guard>,
 }
 
 impl<'a> Proposal<'a> {
@@ -39,7 +52,25 @@ impl<'a> Proposal<'a> {
         marginals: bool,
     ) -> Self {
         let (stages, words) = stages::compile(network, tree, buckets, marginals);
-        Self { stages, words, bound: buckets.bound(), domains: &network.domains, marginals }
+        let (bound, domains) = (buckets.bound(), &network.domains);
+        Self { stages, words, bound, domains, marginals, guard: None }
+    }
+
+    /// Whether a trial beam meets nothing but dead ends.
+    pub fn loses_beam(&self, width: usize, rng: &mut Rng, meter: &mut Meter) -> bool {
+        let sum = Beam::default().run(self, width, None, rng, meter);
+        sum.is_some_and(|sum| sum.cost == Cost::INFINITY)
+    }
+
+    /// From now on a SAT solver checks each draw, and a sample is one assignment instead of a beam.
+    pub fn guard(&mut self, network: &Network, rng: &mut Rng, meter: &mut Meter) {
+        let constraints = Constraints::of(network, meter);
+        let Some(constraints) = constraints.filter(|all| !all.are_contradictory()) else { return };
+        let (mut oracle, before) = (Oracle::new(&constraints, meter), meter.spent());
+        for _ in 0..PILOTS {
+            Beam::default().run(self, 1, Some(&mut oracle), rng, meter);
+        }
+        self.guard = Some(Guard { ticks: (meter.spent() - before) / PILOTS, constraints });
     }
 
     /// The work of one sample.
@@ -63,9 +94,12 @@ impl<'a> Proposal<'a> {
     /// Draws about the meter's allowance of beams. Their number is fixed first, since stopping by
     /// work would favour those that die. `None` if the meter is stopped.
     pub fn sample(&self, width: usize, rng: &mut Rng, meter: &mut Meter) -> Option<Tally> {
+        let (width, guarding) = self.guard.as_ref().map_or((width, 0), |guard| (1, guard.ticks));
         let (mut beam, mut tally, ticks) = (Beam::default(), Tally::EMPTY, self.ticks(width));
-        for _ in 0..(meter.left() as f64 / ticks).ceil().max(1.0) as u64 {
-            tally.add(beam.run(self, width, rng, meter)?);
+        let samples = (meter.left() as f64 / (ticks + guarding as f64)).ceil().max(1.0) as u64;
+        let mut oracle = self.guard.as_ref().map(|guard| Oracle::new(&guard.constraints, meter));
+        for _ in 0..samples {
+            tally.add(beam.run(self, width, oracle.as_mut(), rng, meter)?);
             meter.spend(ticks.ceil() as Ticks);
         }
         Some(tally)

@@ -24,6 +24,8 @@ const REPORTS: Ticks = 12;
 const SHORTEST_BATCH: Ticks = 5_000_000;
 /// Beams are thin enough for a lease to draw this many.
 const LEAST_BEAMS: Ticks = 12;
+/// A SAT solver is too slow to start for a shorter lease.
+const GUARDED_FROM: Ticks = 20_000_000;
 /// Messages that have not settled by then never will.
 const MOST_SWEEPS: usize = 200;
 /// With this much work for each byte, only the memory keeps clusters from growing.
@@ -45,9 +47,16 @@ impl Context<'_> {
             return Outcome::Affordable;
         }
         let marginals = self.job.options.task == Task::Mar;
-        let proposal = Proposal::new(&ordered.network, ordered.tree(), buckets, marginals);
+        let mut proposal = Proposal::new(&ordered.network, ordered.tree(), buckets, marginals);
         let (allowance, bytes) = (self.task.lease.allowance, workspace.site.memory.scratch);
         let width = width.min(proposal.widest(allowance / LEAST_BEAMS, bytes));
+        // Under `auto`, Formula SampleSearch takes the models where beams die.
+        let may_guard = self.job.options.algorithm == Algorithm::WmbSampling
+            && loaded.epoch.is_constrained
+            && allowance >= GUARDED_FROM;
+        if may_guard && proposal.loses_beam(width, &mut self.rng, &mut self.meter) {
+            proposal.guard(&ordered.network, &mut self.rng, &mut self.meter);
+        }
         self.draw(&loaded.epoch, buckets.bound(), width, |rng, meter| {
             proposal.sample(width, rng, meter)
         });

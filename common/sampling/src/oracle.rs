@@ -9,7 +9,7 @@ use aogrid_inference::{Meter, Network, Ticks};
 use aogrid_model::{Cost, State, VarId};
 use aogrid_search::sat::{Cnf, Encoder, Indicators, Lit, Propagator};
 
-use super::solver::{Solver, Verdict};
+use crate::sat_solver::{Solver, Verdict};
 
 const CONFLICTS_PER_CHOICE: u64 = 1_000;
 
