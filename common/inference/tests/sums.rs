@@ -5,9 +5,9 @@ use aogrid_inference::minibucket::{Cap, MiniBuckets, Partition};
 use aogrid_inference::ordering::{self, Graph};
 use aogrid_inference::reduce::{Rules, Trail, delete_dead_ends, simplify};
 use aogrid_inference::sums::{Limits, SumPlan};
-use aogrid_inference::{Meter, Network};
+use aogrid_inference::{Meter, Network, table_size};
 use aogrid_model::testing::random_problem;
-use aogrid_model::{Cost, State};
+use aogrid_model::{Cost, Factor, Model, State};
 use fastrand::Rng;
 
 fn close(a: Cost, b: Cost) -> bool {
@@ -104,11 +104,23 @@ fn a_plan_gives_each_conditioned_sum_in_any_memory() {
     }
 }
 
+/// Five hubs in one table, and nine leaves that each send the first hub and another a message.
+fn network_with_hubs(rng: &mut Rng) -> Network {
+    let domains = [vec![3; 5], vec![2; 9]].concat();
+    let scopes = (5..14).map(|leaf| vec![0, 1 + leaf % 4, leaf]).chain([(0..5).collect()]);
+    let factor = |scope: Vec<usize>| {
+        let cost = |_| if rng.f64() < 0.1 { Cost::INFINITY } else { rng.f64() };
+        Factor { costs: (0..table_size(&scope, &domains)).map(cost).collect(), scope }
+    };
+    Network::from_model(&Model { factors: scopes.map(factor).collect(), domains }, &[])
+}
+
 #[test]
 fn marginals_are_exact_in_any_memory_and_through_reductions() {
     for seed in 0..800 {
         let (rng, meter) = (&mut Rng::with_seed(seed), &mut Meter::of(0));
-        let network = random_network(seed, rng).with_all_summed();
+        let network = if seed < 8 { network_with_hubs(rng) } else { random_network(seed, rng) };
+        let network = network.with_all_summed();
         let all = variations(&network, true, &vec![0; network.variables()]);
         let total = value(&network, &all[0]);
         if total.is_infinite() {

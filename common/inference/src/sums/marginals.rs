@@ -8,10 +8,15 @@ use super::evaluate::multiply_and_sum;
 use super::scaled::{OutOfRange, Span};
 use super::{Evaluator, Input, SumPlan};
 use crate::kernel::{Elimination, Kernel, Layout, Sum};
+use crate::table::unite;
 use crate::{Meter, Table, View, least, table_size};
 
-/// With more, the inputs are multiplied once and not once for each of them.
+/// More than this many share a table, so that each need not go through all the inputs.
 const FEW_SENDERS: usize = 3;
+/// However small the messages are, a shared table may have this many entries.
+const SHARED_ENTRIES: usize = 1 << 15;
+
+type Belief = (Table, Span);
 
 /// A weighted mean of distributions, with their total weight as a cost.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -46,6 +51,38 @@ impl Mixture {
         let floor = least(costs);
         let total: f64 = costs.iter().map(|cost| (floor - cost).exp()).sum();
         costs.iter().map(|cost| (floor - cost).exp() / total).collect()
+    }
+}
+
+impl SumPlan {
+    /// Sums the inputs, which span `entries`, onto the scope of each sender. Halving the senders
+    /// leaves each half fewer variables, so only a few sums are large.
+    fn find_beliefs(
+        &self,
+        senders: &[usize],
+        inputs: &[(View, Span)],
+        entries: usize,
+        beliefs: &mut Vec<Belief>,
+        onto: &mut impl FnMut(&[(View, Span)], &[VarId]) -> Result<Belief, OutOfRange>,
+    ) -> Result<(), OutOfRange> {
+        if senders.len() <= FEW_SENDERS {
+            for &sender in senders {
+                beliefs.push(onto(inputs, &self.steps[sender].scope)?);
+            }
+            return Ok(());
+        }
+        let (mut scope, mut union) = (Vec::new(), Vec::new());
+        for &sender in senders {
+            unite(&scope, &self.steps[sender].scope, &mut union);
+            std::mem::swap(&mut scope, &mut union);
+        }
+        let size = table_size(&scope, &self.domains);
+        if size < entries && size <= SHARED_ENTRIES.max(self.entries / 2) {
+            let (shared, span) = onto(inputs, &scope)?;
+            return self.find_beliefs(senders, &[(shared.view(), span)], size, beliefs, onto);
+        }
+        let mut halves = senders.chunks(senders.len().div_ceil(2));
+        halves.try_for_each(|half| self.find_beliefs(half, inputs, entries, beliefs, onto))
     }
 }
 
@@ -122,20 +159,15 @@ impl Evaluator {
             (view, self.spans.as_ref().map_or(Span::default(), |spans| plan.span(input, spans)))
         };
         let returned = step.receiver.map(|_| Input::Message(id));
-        let mut inputs: Vec<_> = step.inputs.iter().chain(&returned).map(read).collect();
-        let senders = step.inputs.iter().filter_map(|input| match *input {
+        let inputs: Vec<_> = step.inputs.iter().chain(&returned).map(read).collect();
+        let sender = |input: &Input| match *input {
             Input::Message(sender) => Some(sender),
             Input::Table { .. } => None,
-        });
-        let whole;
-        if senders.clone().count() > FEW_SENDERS
-            && table_size(&step.joint, &plan.domains) <= plan.entries
-        {
-            whole = onto(&inputs, &step.joint)?;
-            inputs = vec![(whole.0.view(), whole.1)];
-        }
-        let beliefs = senders.clone().map(|sender| onto(&inputs, &plan.steps[sender].scope));
-        let beliefs = beliefs.collect::<Result<Vec<_>, _>>()?;
+        };
+        let mut senders: Vec<_> = step.inputs.iter().filter_map(sender).collect();
+        senders.sort_by_key(|&sender| &plan.steps[sender].scope);
+        let mut beliefs = Vec::new();
+        plan.find_beliefs(&senders, &inputs, usize::MAX, &mut beliefs, &mut onto)?;
 
         let own: Vec<_> = step.joint.iter().copied().filter(|v| !step.scope.contains(v)).collect();
         let covering =
@@ -149,7 +181,7 @@ impl Evaluator {
             costs.iter_mut().filter(|_| scaled).for_each(|weight| *weight = -weight.ln());
             found.push((var, Mixture::normalised(&costs)));
         }
-        for (sender, (belief, span)) in senders.zip(beliefs) {
+        for (sender, (belief, span)) in senders.into_iter().zip(beliefs) {
             let message = &mut self.messages[plan.steps[sender].place.clone()];
             let entries = message.iter_mut().zip(belief.costs);
             if let Some(spans) = &mut self.spans {

@@ -8,6 +8,8 @@ use crate::{Algorithm, Epoch, FrontierPolicy};
 
 /// Elimination takes about this much for each entry.
 const ENTRY_TICKS: f64 = 1.5;
+/// The second pass, and touching the memory that keeps every message, multiply it by this.
+const MARGINALS_FACTOR: f64 = 4.0;
 /// It begins once it takes this many times the effort, so that ordering gets about a tenth.
 const EXACT_SHARE: f64 = 8.0;
 /// Cutset conditioning may take this many times as long as elimination in enough memory would.
@@ -25,12 +27,17 @@ const COUNT_SLICE: f64 = 3e7;
 const FORMULAS_FROM: f64 = 8e6;
 const UNDERESTIMATE_SHARE: f64 = 0.15;
 
+fn elimination_ticks(epoch: &Epoch) -> f64 {
+    let factor = if epoch.keeps_marginals { MARGINALS_FACTOR } else { 1.0 };
+    factor * ENTRY_TICKS * epoch.log2_entries.exp2()
+}
+
 impl Strategy {
     /// The most work that exact elimination may take on each core, if it is to begin now.
     /// `ticks_left` is what the time limit leaves.
     pub fn eliminating(&self, epoch: &Epoch, cores: usize, ticks_left: f64) -> Option<Ticks> {
         let allowance = EXACT_SHARE * self.effort;
-        let needed = ENTRY_TICKS * epoch.log2_entries.exp2() / cores as f64;
+        let needed = elimination_ticks(epoch) / cores as f64;
         let is_due = needed <= allowance && needed <= ticks_left.max(PROMPT_TICKS);
         let is_exact =
             matches!(self.algorithm, Algorithm::Auto | Algorithm::Elimination | Algorithm::Cutset);
@@ -40,7 +47,7 @@ impl Strategy {
 
     /// Queues what follows planning in a round that does not eliminate.
     pub fn prepare_estimates(&mut self, epoch: &Epoch) {
-        let exact = ENTRY_TICKS * epoch.log2_entries.exp2();
+        let exact = elimination_ticks(epoch);
         let is_far = exact >= FAR * self.effort || self.algorithm != Algorithm::Auto;
         self.estimating = if is_far { 1.0 } else { NEAR_PART };
         let counts = self.algorithm == Algorithm::Counting
