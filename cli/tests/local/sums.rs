@@ -68,6 +68,24 @@ fn an_estimate_is_never_presented_as_exact() {
 }
 
 #[test]
+fn a_sum_that_the_limits_make_slow_is_estimated_meanwhile() {
+    let sandbox = Sandbox::new();
+    sandbox.write("grid.uai", sandbox.stdout("generate grid --side 14 --coupling 0.3"));
+    let answer = sandbox.json("solve grid.uai --task pr --i-bound 6 --tolerance 0.5 --threads 1");
+    assert_eq!(answer["stop_reason"], "tolerance");
+    // The lower bound keeps to the i-bound too, so it is not the sum itself.
+    assert!(answer["lower_log10"].as_f64().unwrap() < answer["log10"].as_f64().unwrap());
+}
+
+#[test]
+fn counting_stops_if_the_clauses_do_not_fit() {
+    let sandbox = Sandbox::new();
+    sandbox.write("chain.uai", sandbox.stdout("generate chain --variables 20000 --states 2"));
+    let answer = sandbox.json("solve chain.uai --task pr --algorithm counting --memory 64MiB");
+    assert_eq!(answer["stop_reason"], "memory_limit");
+}
+
+#[test]
 fn options_that_do_not_fit_the_task_are_refused() {
     let sandbox = Sandbox::new();
     for (options, expected) in [

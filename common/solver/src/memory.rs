@@ -45,8 +45,9 @@ pub fn least_bytes(job: &Job) -> u64 {
 /// What a job takes apart from its heuristic and cache: the model, its epochs, and the working
 /// copies and graphs of the threads that plan.
 pub fn working_bytes(job: &Job, planners: usize) -> u64 {
-    let frontier =
-        if job.options.frontier == FrontierPolicy::OnDemand { 0 } else { FRONTIER_BYTES };
+    let is_searched =
+        job.options.frontier != FrontierPolicy::OnDemand && !job.options.task.is_sum();
+    let frontier = if is_searched { FRONTIER_BYTES } else { 0 };
     frontier + copy_bytes(&job.model) * (4 + 2 * planners + job.options.dovetail) as u64
 }
 

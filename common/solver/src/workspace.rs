@@ -5,9 +5,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
-use aogrid_inference::{Meter, Ticks};
+use aogrid_inference::{Meter, Network, Ticks};
 use aogrid_model::Cost;
 use aogrid_sampling::formulas::Sampler;
+use aogrid_search::counting::clause_bytes;
 
 use crate::heuristic::{Heuristic, Request};
 use crate::memory::list_bytes;
@@ -146,10 +147,16 @@ impl Workspace {
         self.site.heuristic_share().min(available)
     }
 
-    /// Drops the heuristic to make room.
+    /// Drops the heuristic to make room. Its leases need no other scratch memory.
     pub(crate) fn memory_for_elimination(&self) -> u64 {
         self.drop_heuristic_above(0);
-        self.memory()
+        self.memory().max(self.site.memory.scratch)
+    }
+
+    /// Whether each thread has room for the network as clauses, and for a cache beside them.
+    pub(crate) fn fits_clauses(&self, network: &Network) -> bool {
+        let share = self.site.heuristic_share() / 2 / self.site.threads as u64;
+        clause_bytes(network) <= share * 3 / 4 + self.site.memory.scratch
     }
 
     pub(crate) fn memory_for_counting(&self) -> u64 {

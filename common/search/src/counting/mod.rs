@@ -17,7 +17,7 @@ use aogrid_inference::sums::Mixture;
 use aogrid_inference::{Meter, Network};
 use aogrid_model::{Cost, State, VarId};
 
-pub use suitability::constrainedness;
+pub use suitability::{clause_bytes, constrainedness};
 
 use crate::sat::{Encoder, Indicators, Lit};
 use search::Search;
@@ -49,7 +49,7 @@ pub struct Counter {
 }
 
 impl Counter {
-    /// The cache takes at most `cache_bytes`. The clauses come on top of that.
+    /// The cache takes at most `cache_bytes`. [`clause_bytes`] come on top of that.
     pub fn new(network: Arc<Network>, cache_bytes: u64, wants_marginals: bool) -> Self {
         Self {
             is_protected: vec![wants_marginals; network.variables()],

@@ -45,9 +45,10 @@ impl Strategy {
         (is_due && is_exact).then_some((CONDITIONING_ALLOWANCE * allowance).max(least) as Ticks)
     }
 
-    /// Queues what follows planning in a round that does not eliminate.
-    pub fn prepare_estimates(&mut self, epoch: &Epoch) {
-        let exact = elimination_ticks(epoch);
+    /// Queues what follows planning in a round that does not eliminate. `is_too_wide` says that it
+    /// has tried, and that the memory or the i-bound makes it take longer than its entries suggest.
+    pub fn prepare_estimates(&mut self, epoch: &Epoch, is_too_wide: bool) {
+        let exact = if is_too_wide { f64::INFINITY } else { elimination_ticks(epoch) };
         let is_far = exact >= FAR * self.effort || self.algorithm != Algorithm::Auto;
         self.estimating = if is_far { 1.0 } else { NEAR_PART };
         let counts = self.algorithm == Algorithm::Counting

@@ -3,7 +3,7 @@
 use std::sync::{Arc, PoisonError};
 
 use aogrid_model::{Evidence, Task};
-use aogrid_search::counting::Counter;
+use aogrid_search::counting::{Counter, clause_bytes};
 
 use super::Context;
 use crate::Outcome;
@@ -21,7 +21,7 @@ pub(crate) struct Counters {
 
 impl Context<'_> {
     pub(super) fn count(&mut self, cube: &Evidence) -> Outcome {
-        let mut counter = self.counter_for(cube);
+        let Some(mut counter) = self.counter_for(cube) else { return Outcome::OutOfMemory };
         let sum = counter.run(&mut self.meter);
         let paused = sum.is_none().then(|| cube.clone());
         let outcome = match sum {
@@ -36,12 +36,13 @@ impl Context<'_> {
         outcome
     }
 
-    fn counter_for(&mut self, cube: &Evidence) -> Counter {
+    /// `None` if the clauses do not fit the memory.
+    fn counter_for(&mut self, cube: &Evidence) -> Option<Counter> {
         let workspace = &self.task.workspace;
         let mut counters = workspace.counters.lock().unwrap_or_else(PoisonError::into_inner);
         let find = |wanted| counters.idle.iter().position(|(own, _)| own.as_ref() == wanted);
         if let Some(at) = find(Some(cube)) {
-            return counters.idle.remove(at).1;
+            return Some(counters.idle.remove(at).1);
         }
         let is_ancestor = |(own, _): &(Option<Evidence>, _)| {
             own.as_ref().is_some_and(|own| cube.starts_with(own))
@@ -52,17 +53,15 @@ impl Context<'_> {
         {
             Some(at) => counters.idle.remove(at).1,
             None => {
+                let network = Some(self.job.network()).filter(|all| workspace.fits_clauses(all))?;
                 counters.made += 1;
                 let bytes = workspace.memory_for_counting() / workspace.site.threads as u64;
+                let bytes = bytes.saturating_sub(clause_bytes(&network)).max(bytes / 4);
                 let bytes = bytes.min(self.job.options.cache_bytes.unwrap_or(u64::MAX));
-                Counter::new(
-                    Arc::new(self.job.network()),
-                    bytes,
-                    self.job.options.task == Task::Mar,
-                )
+                Counter::new(Arc::new(network), bytes, self.job.options.task == Task::Mar)
             }
         };
         counter.start(cube);
-        counter
+        Some(counter)
     }
 }

@@ -132,12 +132,14 @@ impl Context<'_> {
     pub(super) fn underestimate(&mut self, epoch: &Epoch) -> Outcome {
         let (network, site) = (&epoch.ordered.network, &self.task.workspace.site);
         let (ticks, bytes) = (self.task.lease.allowance / 2, site.memory.scratch);
+        let width = self.job.options.i_bound.map_or(usize::MAX, |variables| variables - 1);
         let (rng, meter) = (&mut self.rng, &mut self.meter);
         let start = vec![0; network.variables()];
         let found = valuation::likeliest(network, &start, ticks.min(4 * bytes), rng, meter);
         let cost = found.and_then(|likely| {
             let narrowing = Narrowing::in_order(network, meter);
-            let limits = Limits { ticks: ticks as f64, bytes, ..Limits::NONE };
+            let conditions = width == usize::MAX;
+            let limits = Limits { ticks: ticks as f64, bytes, width, conditions, marginals: false };
             let kernel = &mut Kernel::default();
             valuation::underestimate(network.clone(), narrowing, likely, limits, kernel, rng, meter)
         });

@@ -56,7 +56,11 @@ impl Context<'_> {
         self.meter.spend(network.pass_ticks());
         let is_sum = self.job.options.task.is_sum();
         let is_constrained = base.map_or_else(
-            || is_sum && constrainedness(&network) >= CONSTRAINED,
+            || {
+                is_sum
+                    && constrainedness(&network) >= CONSTRAINED
+                    && self.task.workspace.fits_clauses(&network)
+            },
             |base| base.is_constrained,
         );
         let mut draft = Draft { network, lineage, trail: Trail::default() };

@@ -84,7 +84,10 @@ impl Estimates {
             })
         };
         let mut estimate = best.or_else(propagated)?;
-        estimate.sum.cost = estimate.sum.cost.min(self.most).max(least);
+        let cost = estimate.sum.cost.min(self.most).max(least);
+        // Samples that a certain bound contradicts are at least that far out.
+        let moved = (std::mem::replace(&mut estimate.sum.cost, cost) - cost).abs();
+        estimate.error = estimate.error.map(|error| error.max(moved));
         Some(estimate)
     }
 

@@ -86,7 +86,7 @@ impl Run {
                 let crew = Crew { cores: offer.cores, workers: offer.workers };
                 self.pieces = Some(Pieces::new(epoch, self.job.options.frontier, crew, allowance));
             }
-            None => self.strategy.prepare_estimates(&epoch),
+            None => self.strategy.prepare_estimates(&epoch, false),
         }
     }
 
@@ -143,7 +143,7 @@ impl Run {
                 }
                 self.pieces = None;
                 self.cancel_all(|purpose| purpose.activity() == held.purpose.activity(), out);
-                self.strategy.prepare_estimates(&epoch);
+                self.strategy.prepare_estimates(&epoch, true);
             }
             _ => pieces.end_lease(lease, None),
         }

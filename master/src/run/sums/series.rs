@@ -101,7 +101,9 @@ impl Series {
             sum.add(Mixture { cost, ..tally.total });
         }
         let variance = |&(cost, error): &(Cost, f64)| ((sum.cost - cost).exp() * error).powi(2);
-        let error = errors.iter().map(variance).sum::<f64>().sqrt();
+        // Samples that are all alike still leave room for one that is not.
+        let error =
+            errors.iter().map(variance).sum::<f64>().sqrt().max(1.0 / self.samples() as f64);
         sum.cost.is_finite().then_some((sum, error))
     }
 }
