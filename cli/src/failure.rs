@@ -1,5 +1,6 @@
 //! How a command fails, and the exit status that says so.
 
+use aogrid_master::{CheckpointError, StoreError};
 use aogrid_model::ReadError;
 
 use crate::output::note;
@@ -15,6 +16,24 @@ pub enum Failure {
 impl From<ReadError> for Failure {
     fn from(error: ReadError) -> Self {
         Self::Input(error.to_string())
+    }
+}
+
+impl From<StoreError> for Failure {
+    fn from(error: StoreError) -> Self {
+        match error {
+            StoreError::Full(_) => Self::Other(error.to_string()),
+            _ => Self::Input(error.to_string()),
+        }
+    }
+}
+
+impl From<CheckpointError> for Failure {
+    fn from(error: CheckpointError) -> Self {
+        match error {
+            CheckpointError::Store(error) => error.into(),
+            CheckpointError::Mismatch { .. } => Self::Input(error.to_string()),
+        }
     }
 }
 

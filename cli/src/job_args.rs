@@ -138,6 +138,7 @@ impl JobArgs {
             tolerance: self.tolerance,
             time_limit: self.time_limit,
             seed: self.seed,
+            priority: 0,
         };
         options.validate().map_err(Failure::Input)?;
         let name = self.input.model.file_name().unwrap_or_default().to_string_lossy().into();

@@ -1,10 +1,12 @@
 //! `aogrid solve`: the scheduler and one worker, in this process.
 
 use std::mem::ManuallyDrop;
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use aogrid_master::Checkpoint;
 use aogrid_model::{Answer, Stats, Status, StopReason, Task};
 use clap::Args;
 use signal_hook::consts::{SIGINT, SIGTERM};
@@ -24,6 +26,9 @@ pub struct SolveArgs {
     job: JobArgs,
     #[command(flatten)]
     resources: ResourceArgs,
+    /// Save progress in this folder, and go on from what an earlier run saved there
+    #[arg(long, value_name = "DIR")]
+    checkpoint: Option<PathBuf>,
     #[command(flatten)]
     output: OutputArgs,
 }
@@ -39,14 +44,25 @@ impl SolveArgs {
         let job =
             self.job.load(Some((resources.memory - PROCESS_BYTES) / MODEL_COPIES), &self.output);
         let mut reporter = watch.stop();
+        let mut job = job?;
+        let checkpoint = self.checkpoint.map(|folder| Checkpoint::open(&folder, &mut job));
+        let mut checkpoint = checkpoint.transpose()?;
         // The process is about to end, and freeing every table would only delay that.
-        let job = ManuallyDrop::new(Arc::new(job?));
+        let job = ManuallyDrop::new(Arc::new(job));
 
         let observe = |progress: &_| reporter.progress(progress);
-        let answer =
-            aogrid_master::local::solve(Arc::clone(&job), resources, started, &cancel, observe)
-                .map_err(Failure::Other)?;
-        reporter.finish(&answer)
+        let answer = aogrid_master::local::solve(
+            Arc::clone(&job),
+            resources,
+            started,
+            &cancel,
+            checkpoint.as_mut(),
+            observe,
+        )
+        .map_err(Failure::Other)?;
+        reporter.finish(&answer)?;
+        let failure = checkpoint.and_then(|checkpoint| checkpoint.failure);
+        failure.map_or(Ok(()), |failure| Err(Failure::Other(failure.to_string())))
     }
 }
 

@@ -10,11 +10,13 @@ use std::sync::Arc;
 use aogrid_model::Cost;
 use aogrid_search::dynamic::Conditioned;
 use aogrid_solver::{Branching, Epoch, LeaseId};
+use serde::{Deserialize, Serialize};
 
 /// The share of the gap at which each attempt sets its target.
 const ASPIRATIONS: [f64; 2] = [0.125, 0.4];
 
 /// Together, the sets cover every assignment of the epoch that is below the target and the cutoff.
+#[derive(Serialize, Deserialize)]
 pub struct Conditioning {
     pub epoch: Arc<Epoch>,
     pub target: Cost,

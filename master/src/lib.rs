@@ -1,5 +1,6 @@
 //! The frontier and the scheduler, and the shells that drive them.
 
+mod checkpoint;
 mod conditioning;
 mod crashes;
 mod frontier;
@@ -7,8 +8,12 @@ pub mod local;
 mod run;
 mod scheduler;
 pub mod server;
+mod store;
 
+pub use checkpoint::{Checkpoint, CheckpointError};
 pub use crashes::DEFAULT_CRASH_LIMIT;
+pub use run::Snapshot;
 pub use scheduler::{
     Command, Event, JobState, JobSummary, Scheduler, WorkerId, WorkerInfo, WorkerSummary,
 };
+pub use store::StoreError;

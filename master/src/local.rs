@@ -9,12 +9,12 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
 use aogrid_model::{Answer, Progress};
-use aogrid_solver::{Instruction, Job, JobId};
+use aogrid_solver::{Instruction, Job};
 use aogrid_worker::{Pool, Resources, peak_memory_bytes};
 
+use crate::checkpoint::{Checkpoint, JOB};
 use crate::{Command, Event, JobState, Scheduler, WorkerId, WorkerInfo};
 
-const JOB: JobId = 1;
 const WORKER: WorkerId = 1;
 const HEARTBEAT: Duration = Duration::from_millis(50);
 
@@ -56,6 +56,7 @@ pub fn solve(
     resources: Resources,
     started: Instant,
     cancel: &AtomicBool,
+    mut checkpoint: Option<&mut Checkpoint>,
     mut observe: impl FnMut(&Progress),
 ) -> Result<Answer, String> {
     let (changes, received) = channel();
@@ -71,8 +72,11 @@ pub fn solve(
     let info =
         WorkerInfo { name: "local".into(), threads: resources.threads, memory: resources.memory };
     local.handle(Event::WorkerJoined { id: WORKER, info });
-    let deadline = job.options.time_limit;
-    local.handle(Event::Submitted { id: JOB, job, elapsed: started.elapsed() });
+    local.handle(match &mut checkpoint {
+        Some(checkpoint) => checkpoint.start(job, started.elapsed()),
+        None => Event::Submitted { id: JOB, job, elapsed: started.elapsed() },
+    });
+    let deadline = local.scheduler().next_deadline();
 
     loop {
         let until_deadline =
@@ -93,12 +97,20 @@ pub fn solve(
         }
         if cancel.load(Ordering::Relaxed) {
             local.handle(Event::Cancelled(JOB));
+        } else if let Some(checkpoint) =
+            checkpoint.as_mut().filter(|checkpoint| checkpoint.is_due())
+        {
+            let mut scheduler = local.scheduler();
+            if checkpoint.failure.is_some() || !scheduler.take_changed().is_empty() {
+                checkpoint.save(&scheduler, started.elapsed());
+            }
         }
     }
 
     let scheduler = local.scheduler();
     let (summary, answer) =
         (scheduler.job(started.elapsed(), JOB), scheduler.answer(started.elapsed(), JOB));
+    checkpoint.into_iter().for_each(|checkpoint| checkpoint.save(&scheduler, started.elapsed()));
     drop(scheduler);
     let peak_memory_bytes = peak_memory_bytes();
     std::thread::spawn(move || drop(local));

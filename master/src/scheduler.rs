@@ -8,9 +8,10 @@ use std::time::Duration;
 
 use aogrid_model::{Answer, Progress, Status, StopReason};
 use aogrid_solver::{Instruction, Job, JobId, Lease, LeaseId, News, Report};
+use serde::Serialize;
 
 use crate::crashes::{Crashes, Piece};
-use crate::run::{Ending, Offer, Record, Run};
+use crate::run::{Ending, Offer, Record, Run, Snapshot};
 
 pub type WorkerId = u64;
 
@@ -27,6 +28,13 @@ pub enum Event {
     Submitted {
         id: JobId,
         job: Arc<Job>,
+        elapsed: Duration,
+    },
+    /// Goes on from a [`Scheduler::snapshot`]. `elapsed` is all the time that the job has had.
+    Resumed {
+        id: JobId,
+        job: Arc<Job>,
+        snapshot: Box<Snapshot>,
         elapsed: Duration,
     },
     /// Ends the job with its best answer. Harmless if it has ended.
@@ -101,7 +109,8 @@ struct Worker {
 #[derive(Default)]
 pub struct Scheduler {
     running: BTreeMap<JobId, Run>,
-    ended: BTreeMap<JobId, (Record, JobState)>,
+    /// Kept whole until they are forgotten, since one that was stopped may be resumed.
+    ended: BTreeMap<JobId, (Run, JobState)>,
     workers: BTreeMap<WorkerId, Worker>,
     last_lease: LeaseId,
     crashes: Crashes,
@@ -120,6 +129,12 @@ impl Scheduler {
             Event::Submitted { id, job, elapsed } => {
                 self.running.values_mut().for_each(|run| run.served = 0);
                 self.running.insert(id, Run::new(id, job, now, elapsed, &mut out));
+            }
+            Event::Resumed { id, job, snapshot, elapsed } => {
+                self.running.values_mut().for_each(|run| run.served = 0);
+                self.last_lease = self.last_lease.max(snapshot.last_lease);
+                self.ended.remove(&id);
+                self.running.insert(id, Run::resume(id, job, *snapshot, now, elapsed));
             }
             Event::Cancelled(id) => {
                 if let Some(run) = self.running.get_mut(&id) {
@@ -210,7 +225,7 @@ impl Scheduler {
             };
             let mut runs: Vec<_> = self.running.iter_mut().filter(may_take).collect();
             runs.retain(|&(&job, _)| !self.crashes.is_paused(job));
-            runs.sort_by_key(|(_, run)| (run.busy_cores(), run.served));
+            runs.sort_by_key(|(_, run)| run.share());
             let mut leased = None;
             for (&job, run) in runs {
                 if worker.leases.values().any(|held| self.crashes.keeps_apart(held.job, job)) {
@@ -261,7 +276,7 @@ impl Scheduler {
                 .values_mut()
                 .for_each(|worker| worker.leases.retain(|_, piece| piece.job != id));
             self.crashes.forget(id);
-            self.ended.insert(id, (run.record, state));
+            self.ended.insert(id, (run, state));
         }
         if self.running.len() < jobs {
             self.running.values_mut().for_each(|run| run.too_small.clear());
@@ -272,9 +287,30 @@ impl Scheduler {
         self.running.values().filter_map(Run::deadline).chain(self.crashes.next_resumption()).min()
     }
 
+    fn run(&self, id: JobId) -> Option<(&Run, JobState)> {
+        let running = self.running.get(&id).map(|run| (run, JobState::Running));
+        running.or_else(|| self.ended.get(&id).map(|(run, state)| (run, state.clone())))
+    }
+
     fn record(&self, id: JobId) -> Option<(&Record, JobState)> {
-        let running = self.running.get(&id).map(|run| (&run.record, JobState::Running));
-        running.or_else(|| self.ended.get(&id).map(|(record, state)| (record, state.clone())))
+        self.run(id).map(|(run, state)| (&run.record, state))
+    }
+
+    /// All of a job's progress, which reads back as a [`Snapshot`].
+    pub fn snapshot(&self, id: JobId) -> Option<impl Serialize + '_> {
+        self.run(id).map(|(run, _)| run.snapshot(self.last_lease))
+    }
+
+    /// The running jobs that workers have reported on since the last call.
+    pub fn take_changed(&mut self) -> Vec<JobId> {
+        let changed =
+            |(&id, run): (&JobId, &mut Run)| std::mem::take(&mut run.has_news).then_some(id);
+        self.running.iter_mut().filter_map(changed).collect()
+    }
+
+    /// Frees a job that has ended.
+    pub fn forget(&mut self, id: JobId) {
+        self.ended.remove(&id);
     }
 
     pub fn job(&self, now: Duration, id: JobId) -> Option<JobSummary> {

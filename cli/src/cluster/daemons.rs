@@ -70,11 +70,8 @@ pub async fn master(args: MasterArgs) -> Result<(), Failure> {
     };
     // As a container's first process, a master that did not handle SIGTERM would ignore it.
     let stop = stop_request(None)?;
-    let served = tokio::select! {
-        served = server::serve(settings) => served,
-        _ = stop => Ok(()),
-    };
-    served.map_err(|error| match error {
+    server::serve(settings, stop).await.map_err(|error| match error {
+        ServerError::Store(error) => error.into(),
         ServerError::Access(_) | ServerError::State { .. } | ServerError::InUse(_) => {
             Failure::Input(error.to_string())
         }

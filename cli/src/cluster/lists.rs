@@ -1,9 +1,11 @@
-//! `aogrid jobs`, `workers` and `cancel`, which print summaries as a table or as JSON.
+//! `aogrid jobs`, `workers`, `cancel` and `delete`, which print summaries as a table or as JSON.
 
 use std::io::Write;
 
 use aogrid_model::Progress;
-use aogrid_proto::v1::{self, CancelRequest, JobStatus, ListJobsRequest, ListWorkersRequest};
+use aogrid_proto::v1::{
+    self, CancelRequest, DeleteRequest, JobStatus, ListJobsRequest, ListWorkersRequest,
+};
 use aogrid_solver::JobId;
 use bytesize::ByteSize;
 use clap::Args;
@@ -24,7 +26,7 @@ pub struct ListArgs {
 }
 
 #[derive(Args)]
-pub struct CancelArgs {
+pub struct OneJobArgs {
     /// The job's id
     id: JobId,
     #[command(flatten)]
@@ -43,9 +45,15 @@ pub async fn workers(args: ListArgs) -> Result<(), Failure> {
     if args.json { print_json(&rows) } else { print_table(&rows) }
 }
 
-pub async fn cancel(CancelArgs { id, list }: CancelArgs) -> Result<(), Failure> {
+pub async fn cancel(OneJobArgs { id, list }: OneJobArgs) -> Result<(), Failure> {
     let mut master = list.access.connect().await?;
     let row = JobRow::from(master.cancel(CancelRequest { job: id }).await?.into_inner());
+    if list.json { print_json(&row) } else { print_table(&[row]) }
+}
+
+pub async fn delete(OneJobArgs { id, list }: OneJobArgs) -> Result<(), Failure> {
+    let mut master = list.access.connect().await?;
+    let row = JobRow::from(master.delete(DeleteRequest { job: id }).await?.into_inner());
     if list.json { print_json(&row) } else { print_table(&[row]) }
 }
 

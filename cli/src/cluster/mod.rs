@@ -34,7 +34,11 @@ pub enum ClusterCommand {
     /// Print a job's answer, or the best so far
     Result(watch::ResultArgs),
     /// End a job, keeping its best answer so far
-    Cancel(lists::CancelArgs),
+    Cancel(lists::OneJobArgs),
+    /// Go on with a job that reached its time limit or was cancelled
+    Resume(submit::ResumeArgs),
+    /// Remove a job that has ended, with its answer
+    Delete(lists::OneJobArgs),
 }
 
 impl ClusterCommand {
@@ -58,6 +62,8 @@ impl ClusterCommand {
                 Self::Watch(args) => watch::watch(args).await,
                 Self::Result(args) => watch::result(args).await,
                 Self::Cancel(args) => lists::cancel(args).await,
+                Self::Resume(args) => submit::resume(args).await,
+                Self::Delete(args) => lists::delete(args).await,
             }
         });
         // A name lookup that hangs must not keep a stopped worker alive.

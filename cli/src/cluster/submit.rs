@@ -1,11 +1,12 @@
-//! `aogrid submit`: `solve`, on a cluster.
+//! `aogrid submit` and `aogrid resume`: `solve`, on a cluster.
 
 use std::pin::pin;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
+use aogrid_model::Answer;
 use aogrid_proto::payload;
-use aogrid_proto::v1::{CancelRequest, SubmitRequest, SubmitResponse};
-use aogrid_solver::Job;
+use aogrid_proto::v1::{CancelRequest, ResumeRequest, SubmitRequest, SubmitResponse};
+use aogrid_solver::{Job, JobId};
 use clap::Args;
 
 use super::client::{AccessArgs, Master};
@@ -13,11 +14,32 @@ use super::watch::{Watcher, interrupt, say_that_no_worker_is_connected};
 use crate::failure::Failure;
 use crate::job_args::JobArgs;
 use crate::output::{OutputArgs, Reporter, print_json};
+use crate::values;
 
 #[derive(Args)]
 pub struct SubmitArgs {
     #[command(flatten)]
     job: JobArgs,
+    #[command(flatten)]
+    access: AccessArgs,
+    /// Print only the job's id, and do not wait for its answer
+    #[arg(long, conflicts_with_all = ["output", "trace", "save_ordering"])]
+    detach: bool,
+    /// The job's weight, from 1 to 1000, when jobs share the workers
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..=1000))]
+    priority: u32,
+    #[command(flatten)]
+    output: OutputArgs,
+}
+
+#[derive(Args)]
+pub struct ResumeArgs {
+    /// The job's id
+    id: JobId,
+    /// Stop again after this much more time [default: no limit]
+    #[arg(long, value_name = "TIME", value_parser = values::duration)]
+    time_limit: Option<Duration>,
     #[command(flatten)]
     access: AccessArgs,
     /// Print only the job's id, and do not wait for its answer
@@ -30,31 +52,59 @@ pub struct SubmitArgs {
 pub async fn submit(args: SubmitArgs, started: Instant) -> Result<(), Failure> {
     args.output.protect(&args.job.inputs())?;
     let mut reporter = Reporter::new(&args.output)?;
-    let job = args.job.load(None, &args.output)?;
+    let mut job = args.job.load(None, &args.output)?;
+    job.options.priority = args.priority;
     let mut master = args.access.connect().await?;
     if args.detach {
-        let submitted = upload(&mut master, job, started).await?;
-        if submitted.workers == 0 {
-            say_that_no_worker_is_connected(submitted.job);
-        }
-        return print_json(&submitted.job);
+        return print_id(upload(&mut master, job, started).await?);
     }
 
     // Ctrl-C during the upload takes effect after it, or a job could be left running unseen.
     let interrupted = interrupt();
     let job = upload(&mut master, job, started).await?.job;
-    let answer = {
-        let mut watcher = Watcher::new(master.clone(), job, &mut reporter);
-        let mut answer = pin!(watcher.final_answer());
-        tokio::select! {
-            answer = &mut answer => answer?,
-            () = interrupted => {
-                master.cancel(CancelRequest { job }).await?;
-                answer.await?
-            }
-        }
-    };
+    let answer = follow(master, &args.access, job, &mut reporter, interrupted).await?;
     reporter.finish(&answer)
+}
+
+pub async fn resume(args: ResumeArgs) -> Result<(), Failure> {
+    let mut reporter = Reporter::new(&args.output)?;
+    let mut master = args.access.connect().await?;
+    let more_micros = args.time_limit.and_then(|more| more.as_micros().try_into().ok());
+    let request = ResumeRequest { job: args.id, more_micros };
+    if args.detach {
+        return print_id(master.resume(request).await?.into_inner());
+    }
+    let interrupted = interrupt();
+    master.resume(request).await?;
+    let answer = follow(master, &args.access, args.id, &mut reporter, interrupted).await?;
+    reporter.finish(&answer)
+}
+
+fn print_id(submitted: SubmitResponse) -> Result<(), Failure> {
+    if submitted.workers == 0 {
+        say_that_no_worker_is_connected(submitted.job);
+    }
+    print_json(&submitted.job)
+}
+
+/// Waits for the job's answer, and cancels the job once `interrupted`.
+async fn follow(
+    master: Master,
+    access: &AccessArgs,
+    job: JobId,
+    reporter: &mut Reporter,
+    interrupted: impl Future<Output = ()>,
+) -> Result<Answer, Failure> {
+    let mut watcher = Watcher::new(master, access, job, reporter);
+    let mut answer = pin!(watcher.final_answer());
+    tokio::select! {
+        answer = &mut answer => answer,
+        () = interrupted => {
+            // The master may have moved since the job began.
+            access.connect().await?.cancel(CancelRequest { job }).await?;
+            answer.await
+        }
+    }
 }
 
 async fn upload(

@@ -1,13 +1,17 @@
 //! `aogrid watch` and `aogrid result`: a job's progress and its answer.
 
+use std::time::Duration;
+
 use aogrid_model::Answer;
 use aogrid_proto::payload::Assembler;
+use aogrid_proto::transport::is_broken_connection;
 use aogrid_proto::v1::update::Kind;
 use aogrid_proto::v1::{Heartbeat, WatchRequest};
 use aogrid_solver::JobId;
 use clap::Args;
 use tokio::signal::ctrl_c;
 use tokio::sync::oneshot;
+use tonic::{Code, Status};
 
 use super::client::{AccessArgs, Master};
 use crate::failure::Failure;
@@ -15,6 +19,7 @@ use crate::output::{OutputArgs, Reporter, note};
 
 /// The shell's convention for a process that Ctrl-C ended.
 const INTERRUPTED: i32 = 130;
+const REDIAL_INTERVAL: Duration = Duration::from_millis(500);
 
 #[derive(Args)]
 pub struct WatchArgs {
@@ -42,7 +47,7 @@ pub async fn watch(args: WatchArgs) -> Result<(), Failure> {
 pub async fn result(ResultArgs { job, wait }: ResultArgs) -> Result<(), Failure> {
     let master = job.access.connect().await?;
     let mut reporter = Reporter::new(&job.output)?;
-    let mut watcher = Watcher::new(master, job.id, &mut reporter);
+    let mut watcher = Watcher::new(master, &job.access, job.id, &mut reporter);
     let answer = if wait {
         tokio::select! {
             answer = watcher.final_answer() => answer?,
@@ -57,6 +62,7 @@ pub async fn result(ResultArgs { job, wait }: ResultArgs) -> Result<(), Failure>
 /// Passes a job's progress to a reporter until its answer arrives.
 pub struct Watcher<'a> {
     master: Master,
+    access: &'a AccessArgs,
     job: JobId,
     reporter: &'a mut Reporter,
     /// Every call replays the bound changes from the start. These have been reported already.
@@ -64,19 +70,48 @@ pub struct Watcher<'a> {
 }
 
 impl<'a> Watcher<'a> {
-    pub fn new(master: Master, job: JobId, reporter: &'a mut Reporter) -> Self {
-        Self { master, job, reporter, changes_reported: 0 }
+    pub fn new(
+        master: Master,
+        access: &'a AccessArgs,
+        job: JobId,
+        reporter: &'a mut Reporter,
+    ) -> Self {
+        Self { master, access, job, reporter, changes_reported: 0 }
     }
 
+    /// Outlasts a restart of the master.
     pub async fn final_answer(&mut self) -> Result<Answer, Failure> {
-        self.receive(WatchRequest { job: self.job, wait: true }).await
+        loop {
+            match self.receive(WatchRequest { job: self.job, wait: true }).await {
+                Err(status)
+                    if is_broken_connection(&status) || status.code() == Code::Unavailable =>
+                {
+                    note(format_args!(
+                        "lost the connection to the master: dialling until it is back"
+                    ));
+                    self.master = self.redial().await?;
+                }
+                outcome => return Ok(outcome?),
+            }
+        }
+    }
+
+    /// Reads the access file each time, since the master may come back at another address.
+    async fn redial(&self) -> Result<Master, Failure> {
+        loop {
+            tokio::time::sleep(REDIAL_INTERVAL).await;
+            match self.access.connect().await {
+                Err(Failure::Other(_unreachable)) => {}
+                outcome => return outcome,
+            }
+        }
     }
 
     async fn best_answer_so_far(&mut self) -> Result<Answer, Failure> {
-        self.receive(WatchRequest { job: self.job, wait: false }).await
+        Ok(self.receive(WatchRequest { job: self.job, wait: false }).await?)
     }
 
-    async fn receive(&mut self, request: WatchRequest) -> Result<Answer, Failure> {
+    async fn receive(&mut self, request: WatchRequest) -> Result<Answer, Status> {
         let mut updates = self.master.watch(request).await?.into_inner();
         let mut assembler = Assembler::default();
         let mut changes = 0;
@@ -105,7 +140,7 @@ impl<'a> Watcher<'a> {
                 None => {}
             }
         }
-        Err(Failure::Other(format!("the master sent no answer for job {}", self.job)))
+        Err(Status::unavailable(format!("the master sent no answer for job {}", self.job)))
     }
 }
 

@@ -3,9 +3,7 @@
 use aogrid_model::Answer;
 use rustix::process::Signal;
 
-use crate::harness::{
-    Cluster, Process, WEAK_SEARCH, endless_model, modest_model, subproblems_by, wait_until,
-};
+use crate::harness::{Cluster, Process, WEAK_SEARCH, modest_model, subproblems_by, wait_until};
 
 /// Soon drops a silent worker, and would fail the job if it took that for a crash.
 pub const IMPATIENT_MASTER: &str = "--worker-timeout 3s --max-crashes 1";
@@ -84,13 +82,4 @@ fn a_worker_rejoins_a_restarted_master() {
     cluster.kill_master();
     cluster.start_master();
     cluster.assert_optimal(&cluster.submit("").json());
-}
-
-#[test]
-fn a_client_that_loses_its_master_fails_clearly() {
-    let mut cluster = Cluster::start(&endless_model());
-    let client = cluster.submit("");
-    wait_until("the client to watch", || client.stderr().contains("no worker is connected"));
-    cluster.kill_master();
-    client.fails_with(1, "lost the connection to the master");
 }

@@ -158,6 +158,13 @@ impl Cluster {
         self.master = None;
     }
 
+    /// Stops the master in good order.
+    pub fn stop_master(&mut self) {
+        let master = self.master.take().unwrap();
+        master.signal(Signal::TERM);
+        master.text();
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)
     }

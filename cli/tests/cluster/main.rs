@@ -2,6 +2,7 @@
 #![cfg(unix)]
 
 mod access;
+mod durability;
 mod faults;
 mod harness;
 mod jobs;

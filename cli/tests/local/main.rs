@@ -1,6 +1,7 @@
 //! The commands that need no cluster, run as a user runs them.
 
 mod bad_input;
+mod checkpoint;
 mod commands;
 mod files;
 #[cfg(unix)]

@@ -110,7 +110,9 @@ impl Job {
     }
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+/// Stored jobs hold these by name, so the default of a new one must mean the old behaviour.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Options {
     pub task: Task,
     pub algorithm: Algorithm,
@@ -151,6 +153,8 @@ pub struct Options {
     pub tolerance: Option<f64>,
     pub time_limit: Option<Duration>,
     pub seed: u64,
+    /// Its weight when jobs share the cores. Zero counts as one.
+    pub priority: u32,
 }
 
 impl Options {

@@ -13,6 +13,7 @@ use std::sync::Arc;
 use aogrid_model::{Cost, State};
 use aogrid_search::{Finding, NodeId, Space};
 use aogrid_solver::{Epoch, Job, central_space};
+use serde::{Deserialize, Serialize};
 
 use estimate::Estimator;
 
@@ -26,6 +27,7 @@ fn reaches(lower: Cost, limit: Cost) -> bool {
 }
 
 /// An OR node.
+#[derive(Serialize, Deserialize)]
 struct Node {
     id: NodeId,
     /// The best bound that was reported for it.
@@ -44,6 +46,7 @@ struct Node {
 }
 
 /// An AND node.
+#[derive(Serialize, Deserialize)]
 struct Branch {
     state: State,
     arc: Cost,
@@ -51,14 +54,18 @@ struct Branch {
     children: Vec<NodeIndex>,
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Frontier {
     pub epoch: Arc<Epoch>,
+    #[serde(skip)]
     job: Arc<Job>,
     nodes: Vec<Node>,
+    #[serde(skip)]
     places: HashMap<NodeId, NodeIndex>,
     /// The nodes that have branches.
     expanded: Vec<NodeIndex>,
     /// Built at the first expansion, which most jobs never reach.
+    #[serde(skip)]
     central: Option<(Space, Estimator)>,
     /// The tips that mattered at the last revision, with their estimates, the largest last.
     open: Vec<(f64, NodeIndex)>,
@@ -83,6 +90,16 @@ impl Frontier {
         };
         frontier.add_node(frontier.epoch.ordered.root());
         frontier
+    }
+
+    /// Rebuilds what a snapshot leaves out.
+    pub fn restore(&mut self, job: Arc<Job>) {
+        self.places = self.nodes.iter().map(|node| node.id.clone()).zip(0..).collect();
+        if !self.expanded.is_empty() {
+            let space = central_space(&self.epoch, &job.options);
+            self.central = space.map(|space| (space, Estimator::new(&self.epoch.ordered)));
+        }
+        self.job = job;
     }
 
     fn add_node(&mut self, id: NodeId) -> NodeIndex {

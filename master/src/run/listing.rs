@@ -8,11 +8,13 @@ use std::sync::Arc;
 
 use aogrid_model::Cost;
 use aogrid_solver::{Activity, Algorithm, Epoch, Part, Start};
+use serde::{Deserialize, Serialize};
 
 use super::Run;
 use crate::Command;
 use crate::conditioning::Conditioning;
 
+#[derive(Serialize, Deserialize)]
 pub(super) struct Listing {
     pub epoch: Arc<Epoch>,
     pub optimum: Start,

@@ -5,6 +5,7 @@ mod listing;
 mod record;
 mod reports;
 mod shortlist;
+mod snapshot;
 mod subproblems;
 mod sums;
 mod valuing;
@@ -18,12 +19,14 @@ use aogrid_solver::{
     Activity, Assignment, Epoch, EpochId, Instruction, Job, JobId, LeaseId, Strategy, Valued,
     quick_ordering,
 };
+use serde::{Deserialize, Serialize};
 
 use crate::conditioning::Conditioning;
 use crate::frontier::{Frontier, NodeIndex};
 use crate::{Command, WorkerId};
 pub use lease_out::Offer;
 pub use record::Record;
+pub use snapshot::Snapshot;
 
 /// Why a job is over.
 pub enum Ending {
@@ -34,6 +37,7 @@ pub enum Ending {
 }
 
 /// A lease that a worker holds.
+#[derive(Serialize, Deserialize)]
 struct Held {
     worker: WorkerId,
     round: u32,
@@ -43,6 +47,7 @@ struct Held {
     runs_to_end: bool,
 }
 
+#[derive(Serialize, Deserialize)]
 enum Purpose {
     Prepare(Assignment),
     Search { node: NodeIndex, budget: Cost, unspent: u64, asked_to_split: bool },
@@ -64,10 +69,13 @@ struct Presence {
     has_closed_one: bool,
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Run {
     id: JobId,
+    #[serde(skip)]
     job: Arc<Job>,
     pub record: Record,
+    #[serde(skip)]
     pub ending: Option<Ending>,
     strategy: Strategy,
     /// The best epoch so far. Search moves to it only when that is worth the work thrown away.
@@ -100,11 +108,18 @@ pub struct Run {
     orphans: BTreeSet<NodeIndex>,
     /// The worker whose cache has the progress on each unfinished tip.
     begun_by: BTreeMap<NodeIndex, WorkerId>,
+    #[serde(skip)]
     workers: BTreeMap<WorkerId, Presence>,
     /// Workers with too little memory for the job.
+    #[serde(skip)]
     pub too_small: BTreeSet<WorkerId>,
     /// The work that it has had since the latest job arrived.
+    #[serde(skip)]
     pub served: u64,
+    /// Whether a worker has reported since this was last cleared.
+    #[serde(skip)]
+    pub has_news: bool,
+    #[serde(skip)]
     rng: fastrand::Rng,
 }
 
@@ -142,6 +157,7 @@ impl Run {
             workers: BTreeMap::new(),
             too_small: BTreeSet::new(),
             served: 0,
+            has_news: false,
             rng: fastrand::Rng::with_seed(job.options.seed),
             job,
         };
@@ -168,6 +184,12 @@ impl Run {
 
     pub fn busy_cores(&self) -> usize {
         self.leases.len()
+    }
+
+    /// A free core goes to the job for which this is least: its cores, then its work, by weight.
+    pub fn share(&self) -> (u64, u64) {
+        let weight = u64::from(self.job.options.priority.max(1));
+        (((self.busy_cores() as u64) << 32) / weight, self.served / weight)
     }
 
     /// Takes back everything that a worker held or had begun.

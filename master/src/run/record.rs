@@ -10,11 +10,13 @@ use aogrid_model::{
     cost_to_log10,
 };
 use aogrid_solver::{Algorithm, Epoch, Job, Usage, Valued, cutoff_below};
+use serde::{Deserialize, Serialize};
 
 use super::shortlist::Shortlist;
 use super::sums::Estimates;
 use crate::WorkerId;
 
+#[derive(Serialize, Deserialize)]
 pub struct Record {
     pub name: String,
     task: Task,
@@ -36,6 +38,8 @@ pub struct Record {
     ordering: Option<Vec<VarId>>,
     pub stats: Stats,
     workers: BTreeMap<WorkerId, WorkerStats>,
+    /// Those from before the job was resumed, whose ids may now be other workers'.
+    earlier_workers: Vec<WorkerStats>,
     search_seconds: f64,
     build_seconds: f64,
 }
@@ -61,9 +65,16 @@ impl Record {
             ordering: None,
             stats: Stats::default(),
             workers: BTreeMap::new(),
+            earlier_workers: Vec::new(),
             search_seconds: 0.0,
             build_seconds: 0.0,
         }
+    }
+
+    /// Starts the clock again, with `elapsed` on it.
+    pub fn resume(&mut self, now: Duration, elapsed: Duration) {
+        (self.submitted, self.ended) = ((now, elapsed), None);
+        self.earlier_workers.extend(std::mem::take(&mut self.workers).into_values());
     }
 
     /// When the job will have taken this long.
@@ -239,7 +250,12 @@ impl Record {
                 nodes_per_second: rate(self.stats.nodes, self.search_seconds),
                 table_entries_per_second: rate(self.stats.table_entries, self.build_seconds),
                 samples: self.estimates.as_ref().map_or(0, Estimates::samples),
-                workers: self.workers.values().cloned().collect(),
+                workers: self
+                    .earlier_workers
+                    .iter()
+                    .chain(self.workers.values())
+                    .cloned()
+                    .collect(),
                 ..self.stats.clone()
             },
         }

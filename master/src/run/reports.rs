@@ -32,6 +32,7 @@ impl Run {
         let Report { lease, usage, news } = report;
         let closes = matches!(&news, News::Finished(outcome) if outcome.closes_subproblem());
         self.record.count(worker, name, &usage, closes);
+        self.has_news = true;
         self.served = self.served.saturating_add(usage.ticks);
         let Some(held) = self.leases.get_mut(&lease) else { return };
         let round = held.round;

@@ -10,6 +10,7 @@ use std::sync::Arc;
 use aogrid_inference::Ticks;
 use aogrid_model::{Cost, Solution, State, cost_to_log10};
 use aogrid_solver::{Job, Valued};
+use serde::{Deserialize, Serialize};
 
 /// Each takes as much work as a listed assignment.
 const MOST_RIVALS: usize = 2;
@@ -19,7 +20,7 @@ const RIVAL_RISK: f64 = 1e-9;
 /// An assignment, with its summed variables at zero.
 type Key = Arc<Vec<State>>;
 
-#[derive(PartialEq)]
+#[derive(PartialEq, Serialize, Deserialize)]
 struct Entry(Cost, Key);
 
 impl Eq for Entry {}
@@ -36,12 +37,14 @@ impl PartialOrd for Entry {
     }
 }
 
+#[derive(Serialize, Deserialize)]
 struct Unscored {
     valued: Valued,
     /// The most work that valuing it has been given.
     tried: Ticks,
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Shortlist {
     wanted: usize,
     summed: Vec<bool>,

@@ -17,13 +17,13 @@ pub struct HubHandle(Sender<Call>);
 
 impl HubHandle {
     /// Starts the thread, which runs while a handle exists. The future tells of its end.
-    pub fn spawn(crash_limit: usize) -> (Self, impl Future<Output = ()>) {
+    pub fn spawn(hub: Hub) -> (Self, impl Future<Output = ()>) {
         let (handle, calls) = mpsc::channel();
         let (alive, stopped) = oneshot::channel::<()>();
         std::thread::spawn(move || {
             // Dropped on a panic too.
             let _alive = alive;
-            run(Hub::new(crash_limit), &calls);
+            run(hub, &calls);
         });
         (Self(handle), stopped.map(drop))
     }

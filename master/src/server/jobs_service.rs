@@ -6,10 +6,11 @@ use aogrid_proto::payload::{self, Assembler};
 use aogrid_proto::v1::jobs_server::Jobs;
 use aogrid_proto::v1::update::Kind;
 use aogrid_proto::v1::{
-    CancelRequest, Heartbeat, JobSummary, ListJobsRequest, ListJobsResponse, ListWorkersRequest,
-    ListWorkersResponse, SubmitRequest, SubmitResponse, Update, WatchRequest,
+    CancelRequest, DeleteRequest, Heartbeat, JobSummary, ListJobsRequest, ListJobsResponse,
+    ListWorkersRequest, ListWorkersResponse, ResumeRequest, SubmitRequest, SubmitResponse, Update,
+    WatchRequest,
 };
-use aogrid_solver::{Job, JobId};
+use aogrid_solver::Job;
 use futures_util::{StreamExt, stream};
 use tokio_stream::wrappers::UnboundedReceiverStream;
 use tonic::codegen::BoxStream;
@@ -37,16 +38,15 @@ impl Jobs for JobsService {
         self.hub.ask(move |hub| limits.check_room(hub.unfinished_jobs())).await??;
         let (job, spent_by_client) = receive_job(request.into_inner(), limits).await?;
         let submitted = self.hub.ask(move |hub| {
-            limits.check_room(hub.unfinished_jobs()).map(|()| SubmitResponse {
-                job: hub.submit(job, spent_by_client + arrived.elapsed()),
-                workers: hub.worker_count() as u64,
-            })
+            limits.check_room(hub.unfinished_jobs())?;
+            let job = hub.submit(job, spent_by_client + arrived.elapsed())?;
+            Ok::<_, Status>(SubmitResponse { job, workers: hub.worker_count() as u64 })
         });
         Ok(Response::new(submitted.await??))
     }
 
     async fn list_jobs(&self, _: Request<ListJobsRequest>) -> Reply<ListJobsResponse> {
-        let jobs = self.hub.ask(|hub| hub.jobs()).await?.into_iter().map(Into::into).collect();
+        let jobs = self.hub.ask(|hub| hub.jobs()).await??.into_iter().map(Into::into).collect();
         Ok(Response::new(ListJobsResponse { jobs }))
     }
 
@@ -58,16 +58,29 @@ impl Jobs for JobsService {
 
     async fn watch(&self, request: Request<WatchRequest>) -> Reply<Self::WatchStream> {
         let WatchRequest { job, wait } = request.into_inner();
-        let news =
-            self.hub.ask(move |hub| hub.watch(job, wait)).await?.ok_or_else(|| unknown(job))?;
+        let news = self.hub.ask(move |hub| hub.watch(job, wait)).await??;
         let stream = UnboundedReceiverStream::new(news).map(updates).flat_map(stream::iter);
         Ok(Response::new(Box::pin(stream)))
     }
 
+    async fn resume(&self, request: Request<ResumeRequest>) -> Reply<SubmitResponse> {
+        let (ResumeRequest { job, more_micros }, limits) = (request.into_inner(), self.limits);
+        let resumed = self.hub.ask(move |hub| {
+            limits.check_room(hub.unfinished_jobs())?;
+            hub.resume(job, more_micros.map(Duration::from_micros))?;
+            Ok::<_, Status>(SubmitResponse { job, workers: hub.worker_count() as u64 })
+        });
+        Ok(Response::new(resumed.await??))
+    }
+
+    async fn delete(&self, request: Request<DeleteRequest>) -> Reply<JobSummary> {
+        let DeleteRequest { job } = request.into_inner();
+        Ok(Response::new(self.hub.ask(move |hub| hub.delete(job)).await??.into()))
+    }
+
     async fn cancel(&self, request: Request<CancelRequest>) -> Reply<JobSummary> {
         let CancelRequest { job } = request.into_inner();
-        let summary =
-            self.hub.ask(move |hub| hub.cancel(job)).await?.ok_or_else(|| unknown(job))?;
+        let summary = self.hub.ask(move |hub| hub.cancel(job)).await??;
         Ok(Response::new(summary.into()))
     }
 }
@@ -109,8 +122,4 @@ fn updates(news: News) -> Vec<Result<Update, Status>> {
         News::Answer(answer) => payload::chunks(&*answer).map(Kind::Answer).map(update).collect(),
         News::Failed(reason) => vec![Err(Status::internal(format!("the job failed: {reason}")))],
     }
-}
-
-fn unknown(job: JobId) -> Status {
-    Status::not_found(format!("the master has no job {job}; `aogrid jobs` lists those it has"))
 }

@@ -24,17 +24,23 @@ use tokio::net::TcpListener;
 use tonic_health::ServingStatus;
 use tracing::info;
 
+use crate::store::{Store, StoreError};
 use encoder::Encoder;
+use hub::Hub;
 use hub_thread::HubHandle;
 use jobs_service::JobsService;
 pub use limits::Limits;
 use state_folder::StateFolder;
 use work_service::WorkService;
 
+const STORE_FILE: &str = "jobs.sqlite";
+
 #[derive(Debug, thiserror::Error)]
 pub enum ServerError {
     #[error(transparent)]
     Access(#[from] AccessError),
+    #[error(transparent)]
+    Store(#[from] StoreError),
     #[error("cannot use {} as the state folder: {cause}", path.display())]
     State { path: PathBuf, cause: io::Error },
     #[error("another master is running on {}; stop it, or give another --state", .0.display())]
@@ -48,7 +54,7 @@ pub enum ServerError {
 }
 
 pub struct Settings {
-    /// The folder for the access files and the key.
+    /// The folder for the store, the access files and the key.
     pub state: PathBuf,
     /// `host:port`.
     pub listen: String,
@@ -68,11 +74,12 @@ pub struct Advertised {
     pub port: Option<u16>,
 }
 
-/// Runs a master until it fails. Needs a multi-threaded runtime.
-pub async fn serve(settings: Settings) -> Result<(), ServerError> {
+/// Runs a master until it fails or `stop` resolves. Needs a multi-threaded runtime.
+pub async fn serve(settings: Settings, stop: impl Future) -> Result<(), ServerError> {
     let Settings { state, listen, advertise, limits, worker_timeout, crash_limit } = settings;
     let cannot_listen = |cause| ServerError::Listen { address: listen.clone(), cause };
     let folder = StateFolder::open(&state)?;
+    let hub = Hub::new(crash_limit, Store::open(&state.join(STORE_FILE))?)?;
     let mut server = transport::server(&folder.identity, worker_timeout)?;
     let listener = bind(&listen, folder.last_port()).await.map_err(cannot_listen)?;
     let bound = listener.local_addr().map_err(cannot_listen)?;
@@ -91,9 +98,9 @@ pub async fn serve(settings: Settings) -> Result<(), ServerError> {
             .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
     };
 
-    let (hub, hub_stopped) = HubHandle::spawn(crash_limit);
+    let (hub, hub_stopped) = HubHandle::spawn(hub);
     let jobs = JobsService { hub: hub.clone(), limits };
-    let work = WorkService { hub, encoder: Encoder::default() };
+    let work = WorkService { hub: hub.clone(), encoder: Encoder::default() };
     let server = server
         .add_service(health_service)
         .add_service(reflection().build_v1().expect("the descriptors were compiled"))
@@ -103,6 +110,7 @@ pub async fn serve(settings: Settings) -> Result<(), ServerError> {
         .serve_with_incoming(transport::incoming(listener));
     tokio::select! {
         served = server => Ok(served?),
+        _ = stop => hub.ask(Hub::save_all).await.map_err(|_| ServerError::Scheduler),
         () = hub_stopped => Err(ServerError::Scheduler),
     }
 }

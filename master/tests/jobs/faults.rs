@@ -21,6 +21,7 @@ type Delivery = (WorkerId, Report);
 
 struct Cluster {
     scheduler: Scheduler,
+    jobs: BTreeMap<JobId, Arc<Job>>,
     pools: BTreeMap<WorkerId, Pool>,
     last_worker: WorkerId,
     reports: (Sender<Delivery>, Receiver<Delivery>),
@@ -33,6 +34,7 @@ impl Cluster {
     fn of(workers: usize) -> Self {
         let mut cluster = Self {
             scheduler: Scheduler::default(),
+            jobs: BTreeMap::new(),
             pools: BTreeMap::new(),
             last_worker: 0,
             reports: channel(),
@@ -76,7 +78,23 @@ impl Cluster {
     }
 
     fn submit(&mut self, id: JobId, job: &Job) {
-        self.handle(Event::Submitted { id, job: Arc::new(job.clone()), elapsed: Duration::ZERO });
+        let job = Arc::new(job.clone());
+        self.jobs.insert(id, job.clone());
+        self.handle(Event::Submitted { id, job, elapsed: Duration::ZERO });
+    }
+
+    /// Replaces the scheduler and every worker, keeping only what a store would.
+    fn restart(&mut self) {
+        let (old, workers) = (std::mem::take(&mut self.scheduler), self.pools.len());
+        self.pools.clear();
+        for (id, job) in self.jobs.clone() {
+            let stored = rmp_serde::to_vec_named(&old.snapshot(id).unwrap()).unwrap();
+            let snapshot = rmp_serde::from_slice(&stored).unwrap();
+            self.handle(Event::Resumed { id, job, snapshot, elapsed: Duration::ZERO });
+            let bounds = |scheduler: &Scheduler| scheduler.job(NOW, id).unwrap().progress;
+            assert_eq!(bounds(&self.scheduler), bounds(&old));
+        }
+        (0..workers).for_each(|_| self.join(1, 1 << 28));
     }
 
     /// Passes each report to `meddle` on its way, until every job has ended.
@@ -89,13 +107,14 @@ impl Cluster {
         }
     }
 
-    /// Now and then a worker is replaced, or a report comes twice.
+    /// Now and then a worker is replaced, a report comes twice, or the master restarts.
     fn run_with_faults(&mut self, rng: &mut Rng) {
         self.run(|cluster, worker, report| match rng.u8(..30) {
             0 if cluster.pools.remove(&worker).is_some() => {
                 cluster.handle(Event::WorkerLost(worker));
                 cluster.join(rng.usize(1..=2), 1 << 28);
             }
+            4 if rng.bool() => cluster.restart(),
             1..=3 => cluster.handle(Event::Reported { worker, report: report.clone() }),
             _ => {}
         });
@@ -143,6 +162,58 @@ fn lost_workers_late_joiners_and_repeated_reports_do_not_change_the_answer() {
         cancellations += cluster.cancellations;
     }
     assert!(reassigned > 0 && tightenings > 0 && cancellations > 0);
+}
+
+#[test]
+fn a_restart_repeats_no_finished_piece() {
+    let (task, frontier) = (aogrid_model::Task::Pr, FrontierPolicy::Count(40));
+    let options =
+        Options { task, algorithm: Algorithm::Elimination, frontier, ..Options::default() };
+    let job = Job { model: medium_model(0), options, ..Job::default() };
+    let pieces = |restarts: bool| {
+        let (mut cluster, mut restart_is_due) = (Cluster::of(1), false);
+        cluster.submit(1, &job);
+        cluster.run(|cluster, _, report| {
+            if std::mem::take(&mut restart_is_due) {
+                cluster.restart();
+            } else if let News::Finished(outcome) = &report.news {
+                restart_is_due = restarts && outcome.closes_subproblem();
+            }
+        });
+        let stats = cluster.answer(1).stats;
+        assert!(stats.subproblems >= 40 && (stats.reassigned > 0) == restarts);
+        stats.subproblems
+    };
+    assert_eq!(pieces(true), pieces(false));
+}
+
+#[test]
+fn jobs_get_cores_in_proportion_to_their_priorities() {
+    let mut scheduler = Scheduler::default();
+    let mut leases = Vec::new();
+    let info = WorkerInfo { name: String::new(), threads: 8, memory: 1 << 28 };
+    // Each job is brought to where it has more pieces than there are cores.
+    for (id, priority) in [(1, 1), (2, 3)] {
+        let (task, frontier) = (aogrid_model::Task::Pr, FrontierPolicy::Count(40));
+        let algorithm = Algorithm::Elimination;
+        let options = Options { task, algorithm, frontier, priority, ..Options::default() };
+        let mut alone = Cluster::of(1);
+        alone.submit(id, &Job { model: medium_model(0), options, ..Job::default() });
+        while alone.answer(id).stats.subproblems == 0 {
+            let (worker, report) = alone.reports.1.recv().unwrap();
+            alone.handle(Event::Reported { worker, report });
+        }
+        let stored = rmp_serde::to_vec_named(&alone.scheduler.snapshot(id).unwrap()).unwrap();
+        let (job, snapshot) = (alone.jobs[&id].clone(), rmp_serde::from_slice(&stored).unwrap());
+        scheduler.handle(NOW, Event::Resumed { id, job, snapshot, elapsed: NOW });
+    }
+    for command in scheduler.handle(NOW, Event::WorkerJoined { id: 9, info }) {
+        if let Command::Instruct(_, Instruction::Run(lease)) = command {
+            leases.push(lease.job);
+        }
+    }
+    leases.sort_unstable();
+    assert_eq!(leases, [1, 1, 2, 2, 2, 2, 2, 2]);
 }
 
 #[test]

@@ -10,6 +10,7 @@ use std::collections::VecDeque;
 
 use aogrid_inference::Ticks;
 use aogrid_model::Cost;
+use serde::{Deserialize, Serialize};
 
 use crate::{Algorithm, Epoch, FrontierPolicy, Job};
 
@@ -53,7 +54,7 @@ const MOST_STUCK_SHARE: f64 = 0.5;
 /// Elimination is near if it takes at most this many times the effort.
 const SOON: f64 = 30.0;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Activity {
     Anneal,
     Neighbourhoods,
@@ -79,7 +80,7 @@ pub enum Activity {
 }
 
 /// One lease's worth of an activity.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Assignment {
     pub activity: Activity,
     pub allowance: Ticks,
@@ -99,6 +100,7 @@ pub struct Standing {
 }
 
 /// An activity's part of each round.
+#[derive(Serialize, Deserialize)]
 struct Share {
     full: f64,
     now: f64,
@@ -118,6 +120,7 @@ impl Share {
     }
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Strategy {
     algorithm: Algorithm,
     reduces: bool,

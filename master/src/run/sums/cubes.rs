@@ -7,10 +7,11 @@ use aogrid_inference::kernel::Sum;
 use aogrid_inference::sums::Mixture;
 use aogrid_model::{Cost, Evidence, State, VarId};
 use aogrid_solver::LeaseId;
+use serde::{Deserialize, Serialize};
 
 use crate::WorkerId;
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 struct Cube {
     fixed: Evidence,
     /// Good variables to split it on, the best first.
@@ -19,6 +20,7 @@ struct Cube {
     begun: Option<(WorkerId, Cost)>,
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Cubes {
     /// Of the finished ones.
     pub sum: Mixture,

@@ -4,6 +4,7 @@ use aogrid_inference::sums::Mixture;
 use aogrid_model::{Confidence, Cost};
 use aogrid_sampling::Interval;
 use aogrid_solver::{Algorithm, LeaseId, Samples};
+use serde::{Deserialize, Serialize};
 
 use super::series::Series;
 
@@ -14,6 +15,7 @@ pub struct Estimate {
     pub method: Algorithm,
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Estimates {
     level: f64,
     /// The cost is certain to be no more.

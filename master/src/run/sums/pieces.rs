@@ -9,6 +9,7 @@ use aogrid_inference::sums::{Mixture, Narrowing};
 use aogrid_inference::{Meter, Ticks};
 use aogrid_model::VarId;
 use aogrid_solver::{Epoch, FrontierPolicy, LeaseId};
+use serde::{Deserialize, Serialize};
 
 const PIECES_PER_CORE: u64 = 10;
 /// An explicit frontier has no more pieces than this, whatever was asked.
@@ -19,6 +20,7 @@ const LOG2_SMALLEST_PIECE: f64 = 21.0;
 /// A lost worker should not take more than about a minute's work with it.
 const LOG2_LARGEST_PIECE: f64 = 35.0;
 
+#[derive(Serialize, Deserialize)]
 pub struct Pieces {
     pub epoch: Arc<Epoch>,
     pub given: Vec<VarId>,

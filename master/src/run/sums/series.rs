@@ -6,11 +6,13 @@ use aogrid_inference::sums::Mixture;
 use aogrid_model::Cost;
 use aogrid_sampling::{Interval, Tally};
 use aogrid_solver::{LeaseId, Samples};
+use serde::{Deserialize, Serialize};
 
 /// Older ones weigh next to nothing.
 const KEPT_GENERATIONS: usize = 4;
 const FIRST_WIDTH: usize = 16;
 
+#[derive(Serialize, Deserialize)]
 struct Generation {
     /// From one.
     number: f64,
@@ -35,7 +37,7 @@ impl Generation {
     }
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Series {
     /// By round.
     generations: BTreeMap<u32, Generation>,

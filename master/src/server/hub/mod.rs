@@ -1,9 +1,11 @@
-//! The scheduler with a clock, and the streams that its commands go to.
+//! The scheduler with a clock and a store, and the streams that its commands go to.
 //!
 //! A send fails only if the peer is gone. Its service reports a lost worker, and the next
 //! heartbeat drops a lost watcher, so nothing else here minds a failed send.
 
-use std::collections::HashMap;
+mod storing;
+
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -11,8 +13,10 @@ use aogrid_model::{Answer, Progress};
 use aogrid_proto::text::printable;
 use aogrid_solver::{Instruction, Job, JobId, Report};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+use tonic::Status;
 use tracing::info;
 
+use crate::store::{Pace, Store, StoreError};
 use crate::{Command, Event, JobState, JobSummary, Scheduler, WorkerId, WorkerInfo, WorkerSummary};
 
 const HEARTBEAT_INTERVAL: Duration = Duration::from_millis(200);
@@ -28,65 +32,94 @@ pub enum News {
 
 pub struct Hub {
     scheduler: Scheduler,
+    store: Store,
     origin: Instant,
-    last_job: JobId,
     last_worker: WorkerId,
     workers: HashMap<WorkerId, UnboundedSender<Instruction>>,
-    /// Every change of a bound, kept so that a late watcher's trace is complete.
-    histories: HashMap<JobId, Vec<Progress>>,
+    /// The jobs that are ahead of the store, with the changes of their bounds that it lacks.
+    unsaved: BTreeMap<JobId, Vec<Progress>>,
+    pace: Pace,
+    /// Whether a failure to save has been logged, and still lasts.
+    is_behind: bool,
     /// Only of running jobs.
     watchers: Vec<(JobId, UnboundedSender<News>)>,
     next_heartbeat: Duration,
 }
 
 impl Hub {
-    pub fn new(crash_limit: usize) -> Self {
+    /// Takes up the jobs that were running when the store was last used.
+    pub fn new(crash_limit: usize, store: Store) -> Result<Self, StoreError> {
         let mut scheduler = Scheduler::default();
         scheduler.set_crash_limit(crash_limit);
-        Self {
+        let mut hub = Self {
             scheduler,
+            store,
             origin: Instant::now(),
-            last_job: 0,
             last_worker: 0,
             workers: HashMap::new(),
-            histories: HashMap::new(),
+            unsaved: BTreeMap::new(),
+            pace: Pace::after(Instant::now()),
+            is_behind: false,
             watchers: Vec::new(),
             next_heartbeat: Duration::ZERO,
-        }
+        };
+        hub.recover()?;
+        Ok(hub)
     }
 
-    pub fn submit(&mut self, mut job: Job, elapsed: Duration) -> JobId {
-        self.last_job += 1;
-        let id = self.last_job;
+    pub fn submit(&mut self, mut job: Job, elapsed: Duration) -> Result<JobId, Status> {
+        let began = Instant::now();
         job.name = printable(&job.name);
+        let id = self.store.add(&job, elapsed)?;
         info!(job = id, name = %job.name, "job submitted");
-        self.handle(Event::Submitted { id, job: Arc::new(job), elapsed });
-        id
+        self.handle(Event::Submitted {
+            id,
+            job: Arc::new(job),
+            elapsed: elapsed + began.elapsed(),
+        });
+        Ok(id)
     }
 
-    pub fn cancel(&mut self, id: JobId) -> Option<JobSummary> {
+    pub fn cancel(&mut self, id: JobId) -> Result<JobSummary, Status> {
         self.handle(Event::Cancelled(id));
-        self.scheduler.job(self.now(), id)
+        self.job(id)
     }
 
     /// The news of a job from its start: to its end if `wait`, else to its best answer so far.
-    pub fn watch(&mut self, id: JobId, wait: bool) -> Option<UnboundedReceiver<News>> {
-        let job = self.scheduler.job(self.now(), id)?;
+    pub fn watch(&mut self, id: JobId, wait: bool) -> Result<UnboundedReceiver<News>, Status> {
+        let job = self.job(id)?;
         let (watcher, news) = unbounded_channel();
-        for &progress in self.histories.get(&id).into_iter().flatten() {
+        for &progress in
+            self.store.history(id)?.iter().chain(self.unsaved.get(&id).into_iter().flatten())
+        {
             watcher.send(News::Improved(progress)).ok();
         }
-        if wait && matches!(job.state, JobState::Running) {
-            watcher.send(self.heartbeat(id)?).ok();
+        if let Some(heartbeat) =
+            self.heartbeat(id).filter(|_| wait && job.state == JobState::Running)
+        {
+            watcher.send(heartbeat).ok();
             self.watchers.push((id, watcher));
         } else {
-            watcher.send(self.outcome(id)?).ok();
+            watcher.send(self.outcome(job)).ok();
         }
-        Some(news)
+        Ok(news)
     }
 
-    pub fn jobs(&self) -> Vec<JobSummary> {
-        self.scheduler.jobs(self.now())
+    fn job(&self, id: JobId) -> Result<JobSummary, Status> {
+        let unknown = || {
+            Status::not_found(format!(
+                "the master has no job {id}; `aogrid jobs` lists those it has"
+            ))
+        };
+        self.scheduler
+            .job(self.now(), id)
+            .map_or_else(|| self.store.job(id)?.ok_or_else(unknown), Ok)
+    }
+
+    pub fn jobs(&self) -> Result<Vec<JobSummary>, Status> {
+        let latest =
+            |stored: JobSummary| self.scheduler.job(self.now(), stored.id).unwrap_or(stored);
+        Ok(self.store.jobs()?.into_iter().map(latest).collect())
     }
 
     pub fn unfinished_jobs(&self) -> usize {
@@ -125,11 +158,15 @@ impl Hub {
         self.handle(if has_died { Event::WorkerDied(worker) } else { Event::WorkerLost(worker) });
     }
 
-    /// Gives the scheduler its tick and the watchers their heartbeats, if these are due.
+    /// Gives the scheduler its tick, the store its snapshots and the watchers their heartbeats,
+    /// if these are due.
     pub fn run_timers(&mut self) {
         let now = self.now();
         if self.scheduler.next_deadline().is_some_and(|deadline| deadline <= now) {
             self.handle(Event::Tick);
+        }
+        if self.pace.until_due().is_zero() {
+            self.save_all();
         }
         if self.next_heartbeat <= now {
             self.next_heartbeat = now + HEARTBEAT_INTERVAL;
@@ -144,8 +181,10 @@ impl Hub {
 
     pub fn until_next_timer(&self) -> Option<Duration> {
         let heartbeat = (!self.watchers.is_empty()).then_some(self.next_heartbeat);
-        let earliest = self.scheduler.next_deadline().into_iter().chain(heartbeat).min()?;
-        Some(earliest.saturating_sub(self.now()))
+        let earliest = self.scheduler.next_deadline().into_iter().chain(heartbeat).min();
+        let may_change = self.unfinished_jobs() > 0 || !self.unsaved.is_empty();
+        let saving = may_change.then(|| self.pace.until_due());
+        earliest.map(|at| at.saturating_sub(self.now())).into_iter().chain(saving).min()
     }
 
     fn now(&self) -> Duration {
@@ -161,12 +200,16 @@ impl Hub {
                     }
                 }
                 Command::Improved(id, progress) => {
-                    self.histories.entry(id).or_default().push(progress);
+                    self.unsaved.entry(id).or_default().push(progress);
                     self.broadcast(id, &News::Improved(progress));
                 }
                 Command::Finished(id) => {
-                    if let Some(outcome) = self.outcome(id) {
-                        self.broadcast(id, &outcome);
+                    let job = self.scheduler.job(self.now(), id).expect("it has just ended");
+                    let outcome = self.outcome(job);
+                    let is_saved = self.try_to_save(id);
+                    self.broadcast(id, &outcome);
+                    if is_saved {
+                        self.scheduler.forget(id);
                     }
                     self.watchers.retain(|&(watched, _)| watched != id);
                     info!(job = id, "job ended");
@@ -186,12 +229,15 @@ impl Hub {
         Some(News::Heartbeat { progress, workers: self.worker_count() })
     }
 
-    fn outcome(&self, id: JobId) -> Option<News> {
-        Some(match self.scheduler.job(self.now(), id)?.state {
-            JobState::Failed(reason) => News::Failed(reason),
-            JobState::Running | JobState::Ended => {
-                News::Answer(Arc::new(self.scheduler.answer(self.now(), id)?))
-            }
-        })
+    fn outcome(&self, job: JobSummary) -> News {
+        if let JobState::Failed(reason) = job.state {
+            return News::Failed(reason);
+        }
+        let live = self.scheduler.answer(self.now(), job.id);
+        match live.map_or_else(|| self.store.answer(job.id), |answer| Ok(Some(answer))) {
+            Ok(Some(answer)) => News::Answer(Arc::new(answer)),
+            Ok(None) => News::Failed("its answer is missing from the store".into()),
+            Err(error) => News::Failed(error.to_string()),
+        }
     }
 }

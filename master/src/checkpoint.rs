@@ -1,0 +1,91 @@
+//! The store of a `solve`: one job, which a later run of the same question takes up.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use aogrid_solver::{Job, JobId, Options};
+use tracing::{info, warn};
+
+use crate::store::{self, Pace, Store, StoreError};
+use crate::{Event, Scheduler, Snapshot};
+
+const FILE: &str = "checkpoint.sqlite";
+/// The id that a store gives its first job.
+pub(crate) const JOB: JobId = 1;
+
+#[derive(Debug, thiserror::Error)]
+pub enum CheckpointError {
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error("the checkpoint in {} is of {name} with {difference}; repeat that command, or give another folder", folder.display())]
+    Mismatch { folder: PathBuf, name: String, difference: &'static str },
+}
+
+pub struct Checkpoint {
+    store: Store,
+    pace: Pace,
+    snapshot: Option<Box<Snapshot>>,
+    /// The time that earlier runs took.
+    spent: Duration,
+    /// Why the last save failed, if it did.
+    pub failure: Option<StoreError>,
+}
+
+impl Checkpoint {
+    /// Stores a new job, or finds its earlier runs and adds their time to its limit.
+    pub fn open(folder: &Path, job: &mut Job) -> Result<Self, CheckpointError> {
+        std::fs::create_dir_all(folder)
+            .map_err(|cause| StoreError::Other { path: folder.into(), cause: cause.into() })?;
+        let store = Store::open(&folder.join(FILE))?;
+        let (mut snapshot, mut spent) = (None, Duration::ZERO);
+        if let Some(stored) = store.load(JOB)? {
+            if let Some(difference) = difference(&stored.job, job) {
+                let (folder, name) = (folder.into(), stored.job.name);
+                return Err(CheckpointError::Mismatch { folder, name, difference });
+            }
+            (snapshot, spent) = (stored.snapshot, stored.elapsed);
+            info!("resuming from {}, after {spent:.1?}", folder.display());
+            job.options.warm_start = stored.job.options.warm_start;
+            job.options.time_limit =
+                job.options.time_limit.map(|limit| limit.saturating_add(spent));
+        } else {
+            store.add(job, spent)?;
+        }
+        Ok(Self { store, pace: Pace::after(Instant::now()), snapshot, spent, failure: None })
+    }
+
+    pub(crate) fn start(&mut self, job: Arc<Job>, elapsed: Duration) -> Event {
+        store::start(JOB, job, self.snapshot.take(), self.spent + elapsed)
+    }
+
+    pub(crate) fn is_due(&self) -> bool {
+        self.pace.until_due().is_zero()
+    }
+
+    /// A failure does not stop the search, since a later save may succeed.
+    pub(crate) fn save(&mut self, scheduler: &Scheduler, now: Duration) {
+        let began = Instant::now();
+        let Some((summary, answer)) = scheduler.job(now, JOB).zip(scheduler.answer(now, JOB))
+        else {
+            return;
+        };
+        let failure = self.store.save(&summary, &answer, scheduler.snapshot(JOB), &[]).err();
+        if let (Some(failure), None) = (&failure, &self.failure) {
+            warn!("the checkpoint is falling behind: {failure}");
+        }
+        (self.failure, self.pace) = (failure, Pace::after(began));
+    }
+}
+
+fn difference(stored: &Job, job: &Job) -> Option<&'static str> {
+    let fixed = |job: &Job| Options { time_limit: None, warm_start: None, ..job.options.clone() };
+    let differences = [
+        (stored.model != job.model, "another model"),
+        (stored.evidence != job.evidence, "other evidence"),
+        (stored.options.task != job.options.task, "another task"),
+        (stored.query != job.query, "another query"),
+        (fixed(stored) != fixed(job), "other options"),
+    ];
+    differences.into_iter().find_map(|(differs, what)| differs.then_some(what))
+}

@@ -1,0 +1,201 @@
+//! Moving jobs between the scheduler and the store. An ended job stays in memory only for as long
+//! as it cannot be saved.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use aogrid_model::StopReason;
+use aogrid_solver::JobId;
+use tonic::Status;
+use tracing::{error, info};
+
+use super::Hub;
+use crate::store::{self, Pace, StoreError, Stored};
+use crate::{JobState, JobSummary};
+
+impl From<StoreError> for Status {
+    fn from(error: StoreError) -> Self {
+        Self::resource_exhausted(format!("the master {error}"))
+    }
+}
+
+impl Hub {
+    pub(super) fn recover(&mut self) -> Result<(), StoreError> {
+        for job in self.store.jobs()?.into_iter().filter(|job| job.state == JobState::Running) {
+            let reason = match self.store.load(job.id) {
+                Ok(Some(stored)) => {
+                    self.take_up(job.id, stored);
+                    continue;
+                }
+                Ok(None) => "its model is missing from the store".into(),
+                Err(error) => error.to_string(),
+            };
+            // One damaged job must not keep the others from running.
+            error!(job = job.id, reason, "job cannot be resumed");
+            self.store.relabel(&JobSummary { state: JobState::Failed(reason), ..job })?;
+        }
+        Ok(())
+    }
+
+    fn take_up(&mut self, id: JobId, Stored { job, elapsed, snapshot }: Stored) {
+        info!(job = id, name = %job.name, "job resumed");
+        self.handle(store::start(id, Arc::new(job), snapshot, elapsed));
+    }
+
+    /// Lets a stopped job go on for this much more time, or to its end.
+    pub fn resume(&mut self, id: JobId, more: Option<Duration>) -> Result<(), Status> {
+        let job = self.ended_job(id)?;
+        self.save(id)?;
+        let stored = self.store.load(id)?.filter(|_| job.state == JobState::Ended);
+        let Some(mut stored) = stored else {
+            return Err(Status::invalid_argument(format!(
+                "job {id} is over; only one that reached its time limit or was cancelled can be resumed"
+            )));
+        };
+        stored.job.options.time_limit = more.map(|more| more.saturating_add(stored.elapsed));
+        self.store.reopen(id, stored.job.options.time_limit)?;
+        self.scheduler.forget(id);
+        self.take_up(id, stored);
+        Ok(())
+    }
+
+    pub fn delete(&mut self, id: JobId) -> Result<JobSummary, Status> {
+        let job = self.ended_job(id)?;
+        self.store.delete(id)?;
+        self.unsaved.remove(&id);
+        self.scheduler.forget(id);
+        Ok(job)
+    }
+
+    fn ended_job(&self, id: JobId) -> Result<JobSummary, Status> {
+        let running = || {
+            Status::invalid_argument(format!("job {id} is running; `aogrid cancel {id}` ends it"))
+        };
+        Some(self.job(id)?).filter(|job| job.state != JobState::Running).ok_or_else(running)
+    }
+
+    /// Saves every job that is ahead of the store.
+    pub fn save_all(&mut self) {
+        let began = Instant::now();
+        for id in self.scheduler.take_changed() {
+            self.unsaved.entry(id).or_default();
+        }
+        for id in self.unsaved.keys().copied().collect::<Vec<_>>() {
+            if self.try_to_save(id) {
+                self.scheduler.forget(id);
+            }
+        }
+        if self.unsaved.is_empty() && std::mem::take(&mut self.is_behind) {
+            info!("the store has caught up");
+        }
+        self.pace = Pace::after(began);
+    }
+
+    /// Returns whether the job was saved. If not, the next [`Self::save_all`] tries again.
+    pub(super) fn try_to_save(&mut self, id: JobId) -> bool {
+        let Err(error) = self.save(id) else { return true };
+        self.unsaved.entry(id).or_default();
+        if !std::mem::replace(&mut self.is_behind, true) {
+            error!(job = id, "{error}; jobs go on, and are saved once that is possible");
+        }
+        false
+    }
+
+    fn save(&mut self, id: JobId) -> Result<(), StoreError> {
+        let (now, scheduler) = (self.now(), &self.scheduler);
+        if let Some((job, answer)) = scheduler.job(now, id).zip(scheduler.answer(now, id)) {
+            let may_go_on = job.state == JobState::Running
+                || matches!(
+                    answer.stop_reason,
+                    Some(StopReason::TimeLimit | StopReason::Cancelled)
+                );
+            let history = self.unsaved.get(&id).map_or(&[][..], Vec::as_slice);
+            self.store.save(
+                &job,
+                &answer,
+                scheduler.snapshot(id).filter(|_| may_go_on),
+                history,
+            )?;
+        }
+        self.unsaved.remove(&id);
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use aogrid_model::generate;
+    use aogrid_solver::{Job, Options};
+    use tempfile::TempDir;
+
+    use super::*;
+    use crate::store::Store;
+
+    fn hub(folder: &TempDir) -> Hub {
+        Hub::new(0, Store::open(&folder.path().join("jobs")).unwrap()).unwrap()
+    }
+
+    fn job() -> Job {
+        let options = Options { warm_start: Some(vec![1; 3600]), ..Options::default() };
+        Job { model: generate::grid(60, 2.0, 1), options, ..Job::default() }
+    }
+
+    fn states(hub: &Hub) -> Vec<JobState> {
+        hub.jobs().unwrap().into_iter().map(|job| job.state).collect()
+    }
+
+    #[test]
+    fn a_full_disk_refuses_new_jobs_and_loses_no_old_one() {
+        let folder = TempDir::new().unwrap();
+        let mut full = hub(&folder);
+        let id = full.submit(job(), Duration::ZERO).unwrap();
+        full.store.execute("PRAGMA max_page_count = 1");
+        let refusal = full.submit(job(), Duration::ZERO).unwrap_err();
+        assert!(refusal.message().contains("the disk is full"), "{refusal}");
+
+        full.cancel(id).unwrap();
+        assert_eq!(states(&full), [JobState::Ended]);
+        assert_eq!(full.store.job(id).unwrap().unwrap().state, JobState::Running);
+        full.store.execute("PRAGMA max_page_count = 1000000");
+        full.save_all();
+        assert!(full.scheduler.jobs(Duration::ZERO).is_empty() && full.unsaved.is_empty());
+        drop(full);
+        assert_eq!(states(&hub(&folder)), [JobState::Ended]);
+    }
+
+    #[test]
+    fn a_snapshot_of_another_release_leaves_the_best_assignment() {
+        let folder = TempDir::new().unwrap();
+        let mut hub = hub(&folder);
+        let plain = Job { options: Options::default(), ..job() };
+        let id = hub.store.add(&plain, Duration::ZERO).unwrap();
+        hub.handle(store::start(id, Arc::new(job()), None, Duration::ZERO));
+        hub.save_all();
+        assert!(hub.store.load(id).unwrap().unwrap().snapshot.is_some());
+
+        hub.store.execute("UPDATE parts SET kind = 'snapshot 0.0.0' WHERE kind LIKE 'snapshot%'");
+        let stored = hub.store.load(id).unwrap().unwrap();
+        assert!(stored.snapshot.is_none());
+        assert_eq!(stored.job.options.warm_start, job().options.warm_start);
+    }
+
+    #[test]
+    fn a_damaged_job_fails_alone() {
+        let folder = TempDir::new().unwrap();
+        let mut first = hub(&folder);
+        for _ in 0..2 {
+            first.submit(job(), Duration::ZERO).unwrap();
+        }
+        first.store.execute("UPDATE parts SET data = x'c1' WHERE job = 1");
+        drop(first);
+        assert!(matches!(states(&hub(&folder))[..], [JobState::Failed(_), JobState::Running]));
+    }
+
+    #[test]
+    fn a_newer_schema_is_refused_by_name() {
+        let folder = TempDir::new().unwrap();
+        hub(&folder).store.execute("PRAGMA user_version = 99");
+        let refusal = Store::open(&folder.path().join("jobs")).err().unwrap();
+        assert!(refusal.to_string().contains("schema version 99"), "{refusal}");
+    }
+}

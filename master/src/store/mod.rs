@@ -1,0 +1,268 @@
+//! Jobs, their progress and their answers in SQLite. Each write is one transaction.
+//!
+//! Jobs and answers are for every later release to read. A snapshot mirrors the scheduler's own
+//! types, so only the release that wrote it does; another starts again from the stored answer.
+
+mod pace;
+mod parts;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use aogrid_model::{Answer, Progress, Status};
+use aogrid_solver::{Job, JobId};
+use rusqlite::{Connection, ErrorCode};
+use serde::Serialize;
+use tracing::warn;
+
+use crate::{Event, JobState, JobSummary, Snapshot};
+pub use pace::Pace;
+use parts::Parts;
+
+const SCHEMA_VERSION: i64 = 1;
+const SNAPSHOT: &str = concat!("snapshot ", env!("CARGO_PKG_VERSION"));
+
+type Cause = Box<dyn std::error::Error + Send + Sync>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum StoreError {
+    #[error(
+        "{} has schema version {found}, and aogrid {} reads up to {SCHEMA_VERSION}; use a newer aogrid",
+        path.display(),
+        env!("CARGO_PKG_VERSION")
+    )]
+    Newer { path: PathBuf, found: i64 },
+    #[error("another process is using {}", .0.display())]
+    InUse(PathBuf),
+    #[error("cannot write {}: the disk is full", .0.display())]
+    Full(PathBuf),
+    #[error("cannot use {}: {cause}", path.display())]
+    Other { path: PathBuf, cause: Cause },
+}
+
+impl StoreError {
+    fn new(path: &Path, cause: Cause) -> Self {
+        match cause.downcast_ref().and_then(rusqlite::Error::sqlite_error_code) {
+            Some(ErrorCode::DiskFull) => Self::Full(path.into()),
+            Some(ErrorCode::DatabaseBusy) => Self::InUse(path.into()),
+            _ => Self::Other { path: path.into(), cause },
+        }
+    }
+}
+
+/// A job as it was last saved.
+pub struct Stored {
+    pub job: Job,
+    pub elapsed: Duration,
+    pub snapshot: Option<Box<Snapshot>>,
+}
+
+/// The event that starts a job, from its snapshot if it has one.
+pub fn start(
+    id: JobId,
+    job: Arc<Job>,
+    snapshot: Option<Box<Snapshot>>,
+    elapsed: Duration,
+) -> Event {
+    match snapshot {
+        Some(snapshot) => Event::Resumed { id, job, snapshot, elapsed },
+        None => Event::Submitted { id, job, elapsed },
+    }
+}
+
+pub struct Store {
+    db: Connection,
+    path: PathBuf,
+}
+
+impl Store {
+    /// Makes the file if it is missing, and keeps other processes out of it.
+    pub fn open(path: &Path) -> Result<Self, StoreError> {
+        let failed = |cause| StoreError::new(path, cause);
+        let (db, found) = connect(path).map_err(failed)?;
+        if found > SCHEMA_VERSION {
+            return Err(StoreError::Newer { path: path.into(), found });
+        }
+        let settings = "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL;
+            PRAGMA journal_size_limit = 16777216; PRAGMA foreign_keys = ON;";
+        db.execute_batch(settings).map_err(|cause| failed(cause.into()))?;
+        let store = Self { db, path: path.into() };
+        if found == 0 {
+            store.write(true, |db| {
+                db.execute_batch(include_str!("schema.sql"))?;
+                Ok(db.pragma_update(None, "user_version", SCHEMA_VERSION)?)
+            })?;
+        }
+        Ok(store)
+    }
+
+    fn read<T>(&self, body: impl FnOnce(&Connection) -> Result<T, Cause>) -> Result<T, StoreError> {
+        body(&self.db).map_err(|cause| StoreError::new(&self.path, cause))
+    }
+
+    /// Any write outlives the process. One that `syncs` is sure to outlive a power cut too.
+    fn write<T>(
+        &self,
+        syncs: bool,
+        body: impl FnOnce(&Connection) -> Result<T, Cause>,
+    ) -> Result<T, StoreError> {
+        self.read(|db| {
+            db.pragma_update(None, "synchronous", if syncs { "FULL" } else { "NORMAL" })?;
+            let transaction = db.unchecked_transaction()?;
+            let value = body(&transaction)?;
+            transaction.commit()?;
+            Ok(value)
+        })
+    }
+
+    pub fn add(&self, job: &Job, elapsed: Duration) -> Result<JobId, StoreError> {
+        self.write(true, |db| {
+            let progress = Progress { seconds: elapsed.as_secs_f64(), ..Progress::default() };
+            let limit = job.options.time_limit.map(|limit| limit.as_secs_f64());
+            db.execute(
+                "INSERT INTO jobs (name, status, time_limit, progress) VALUES (?, 'running', ?, ?)",
+                (&job.name, limit, rmp_serde::to_vec_named(&progress)?),
+            )?;
+            let id = db.last_insert_rowid();
+            Parts::of(db, id, "job").put(job)?;
+            Ok(id as JobId)
+        })
+    }
+
+    /// Replaces a job's progress, and adds to its history. With no snapshot it can never go on,
+    /// so its model is dropped.
+    pub fn save(
+        &self,
+        summary: &JobSummary,
+        answer: &Answer,
+        snapshot: Option<impl Serialize>,
+        history: &[Progress],
+    ) -> Result<(), StoreError> {
+        let id = summary.id as i64;
+        self.write(false, |db| {
+            update(db, summary)?;
+            let sql = "DELETE FROM parts WHERE job = ? AND (kind != 'job' OR ?)";
+            db.execute(sql, (id, snapshot.is_none()))?;
+            Parts::of(db, id, "answer").put(answer)?;
+            if let Some(snapshot) = snapshot {
+                Parts::of(db, id, SNAPSHOT).put(&snapshot)?;
+            }
+            let mut insert = db.prepare_cached("INSERT INTO history VALUES (?, ?)")?;
+            for progress in history {
+                insert.execute((id, rmp_serde::to_vec_named(progress)?))?;
+            }
+            Ok(())
+        })
+    }
+
+    /// Changes only the job's row in the list.
+    pub fn relabel(&self, summary: &JobSummary) -> Result<(), StoreError> {
+        self.write(true, |db| update(db, summary))
+    }
+
+    /// Marks a job as running again, under a new limit on all its time.
+    pub fn reopen(&self, id: JobId, time_limit: Option<Duration>) -> Result<(), StoreError> {
+        let sql = "UPDATE jobs SET status = 'running', time_limit = ? WHERE id = ?";
+        let limit = time_limit.map(|limit| limit.as_secs_f64());
+        self.write(true, |db| Ok(db.execute(sql, (limit, id as i64)).map(drop)?))
+    }
+
+    pub fn delete(&self, id: JobId) -> Result<(), StoreError> {
+        self.write(true, |db| {
+            db.execute("DELETE FROM jobs WHERE id = ?", [id as i64])?;
+            // Each step gives one page back to the file system.
+            Ok(db.pragma_query(None, "incremental_vacuum", |_| Ok(()))?)
+        })
+    }
+
+    pub fn jobs(&self) -> Result<Vec<JobSummary>, StoreError> {
+        self.summaries(0, i64::MAX)
+    }
+
+    pub fn job(&self, id: JobId) -> Result<Option<JobSummary>, StoreError> {
+        Ok(self.summaries(id as i64, id as i64)?.pop())
+    }
+
+    fn summaries(&self, first: i64, last: i64) -> Result<Vec<JobSummary>, StoreError> {
+        let sql = "SELECT id, name, status, failure, progress FROM jobs
+            WHERE id BETWEEN ? AND ? ORDER BY id";
+        let summary = |row: &rusqlite::Row| {
+            let (state, status) = match row.get_ref(2)?.as_str()? {
+                "running" => (JobState::Running, Status::Stopped),
+                "failed" => (JobState::Failed(row.get(3)?), Status::Stopped),
+                "solved" => (JobState::Ended, Status::Solved),
+                "infeasible" => (JobState::Ended, Status::Infeasible),
+                _ => (JobState::Ended, Status::Stopped),
+            };
+            let (id, name) = (row.get::<_, i64>(0)? as JobId, row.get(1)?);
+            let progress = rmp_serde::from_slice(row.get_ref(4)?.as_blob()?)?;
+            Ok(JobSummary { id, name, state, status, progress })
+        };
+        self.read(|db| db.prepare_cached(sql)?.query_and_then((first, last), summary)?.collect())
+    }
+
+    pub fn answer(&self, id: JobId) -> Result<Option<Answer>, StoreError> {
+        self.read(|db| Parts::of(db, id as i64, "answer").get())
+    }
+
+    pub fn history(&self, id: JobId) -> Result<Vec<Progress>, StoreError> {
+        let sql = "SELECT progress FROM history WHERE job = ? ORDER BY rowid";
+        let progress = |row: &rusqlite::Row| Ok(rmp_serde::from_slice(row.get_ref(0)?.as_blob()?)?);
+        self.read(|db| db.prepare_cached(sql)?.query_and_then([id as i64], progress)?.collect())
+    }
+
+    /// What a job needs to go on, unless it has ended for good.
+    pub fn load(&self, id: JobId) -> Result<Option<Stored>, StoreError> {
+        let (Some(summary), answer) = (self.job(id)?, self.answer(id)?) else { return Ok(None) };
+        self.read(|db| {
+            let key = id as i64;
+            let Some(mut job) = Parts::of(db, key, "job").get::<Job>()? else { return Ok(None) };
+            let sql = "SELECT time_limit FROM jobs WHERE id = ?";
+            let limit: Option<f64> = db.query_row(sql, [key], |row| row.get(0))?;
+            job.options.time_limit = limit.and_then(|limit| Duration::try_from_secs_f64(limit).ok());
+            let snapshot = Parts::of(db, key, SNAPSHOT).get().ok().flatten();
+            if let Some(answer) = answer.filter(|_| snapshot.is_none()) {
+                warn!(job = id, "this release cannot read the job's progress, and keeps only its best assignment");
+                let states = answer.assignment.map(|all| all.into_iter().map(Option::unwrap_or_default).collect());
+                job.options.warm_start = states.or(job.options.warm_start);
+            }
+            job.validate()?;
+            let elapsed = Duration::try_from_secs_f64(summary.progress.seconds)?;
+            Ok(Some(Stored { job, elapsed, snapshot }))
+        })
+    }
+
+    #[cfg(test)]
+    pub fn execute(&self, sql: &str) {
+        self.db.execute_batch(sql).unwrap();
+    }
+}
+
+/// The database, and its schema version, which is zero if it is new.
+fn connect(path: &Path) -> Result<(Connection, i64), Cause> {
+    // Models are as private as the tokens that guard them.
+    let mut options = std::fs::File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.append(true).create(true).open(path)?;
+    let db = Connection::open(path)?;
+    db.busy_timeout(Duration::ZERO)?;
+    // The log then needs no shared memory, which network file systems lack.
+    db.pragma_update(None, "locking_mode", "EXCLUSIVE")?;
+    let version = db.pragma_query_value(None, "user_version", |row| row.get(0))?;
+    Ok((db, version))
+}
+
+fn update(db: &Connection, summary: &JobSummary) -> Result<(), Cause> {
+    let (status, failure) = match (&summary.state, summary.status) {
+        (JobState::Running, _) => ("running", None),
+        (JobState::Failed(reason), _) => ("failed", Some(reason)),
+        (JobState::Ended, Status::Solved) => ("solved", None),
+        (JobState::Ended, Status::Stopped) => ("stopped", None),
+        (JobState::Ended, Status::Infeasible) => ("infeasible", None),
+    };
+    let row = (status, failure, rmp_serde::to_vec_named(&summary.progress)?, summary.id as i64);
+    db.execute("UPDATE jobs SET status = ?, failure = ?, progress = ? WHERE id = ?", row)?;
+    Ok(())
+}
