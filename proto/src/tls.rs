@@ -16,7 +16,7 @@ const SERVER_NAME: &str = "aogrid-master";
 const CERTIFICATE_HEADER: &str = "-----BEGIN CERTIFICATE-----";
 
 /// A certificate in PEM form.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Certificate(String);
 
 impl Certificate {

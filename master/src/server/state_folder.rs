@@ -69,7 +69,14 @@ impl<'a> StateFolder<'a> {
             let token = earlier.clone().map_or_else(Token::random, |access| Ok(access.token))?;
             let certificate = self.identity.certificate.clone();
             let access = Access { address: address.clone(), token, certificate };
-            access.write(&self.path.join(file_name))?;
+            let is_unchanged = earlier.as_ref().is_some_and(|earlier| {
+                earlier.address == access.address && earlier.certificate == access.certificate
+            });
+            match access.write(&self.path.join(file_name)) {
+                // A full disk must not keep a master from serving the answers that it has.
+                Err(cause) if is_unchanged && cause.kind() == io::ErrorKind::StorageFull => {}
+                written => written?,
+            }
             Ok(Gate { token: access.token, file_name })
         };
         let unusable = |cause| unusable(self.path, cause);

@@ -84,7 +84,9 @@ impl Store {
         if found > SCHEMA_VERSION {
             return Err(StoreError::Newer { path: path.into(), found });
         }
-        let settings = "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL;
+        // The kernel caches the file already, so a small page cache does.
+        let settings =
+            "PRAGMA cache_size = -256; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL;
             PRAGMA journal_size_limit = 16777216; PRAGMA foreign_keys = ON;";
         db.execute_batch(settings).map_err(|cause| failed(cause.into()))?;
         let store = Self { db, path: path.into() };
