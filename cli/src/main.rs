@@ -11,6 +11,7 @@ mod output;
 mod query_args;
 mod resource_args;
 mod score;
+mod simulate;
 mod solve;
 mod values;
 
@@ -36,6 +37,8 @@ enum Command {
     Solve(Box<solve::SolveArgs>),
     #[command(flatten)]
     Cluster(cluster::ClusterCommand),
+    /// Run a job on a simulated cluster, to see how it would scale
+    Simulate(Box<simulate::SimulateArgs>),
     /// Show a model's size and structure, and what exact inference would cost
     Info(info::InfoArgs),
     /// Recompute the value of a result from the model
@@ -50,6 +53,7 @@ fn main() {
     failure::exit(start_logging().and_then(|()| match command {
         Command::Solve(args) => args.run(started),
         Command::Cluster(command) => command.run(started),
+        Command::Simulate(args) => args.run(),
         Command::Info(args) => args.run(),
         Command::Score(args) => args.run(),
         Command::Generate(args) => args.run(),

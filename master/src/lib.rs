@@ -8,6 +8,7 @@ pub mod local;
 mod run;
 mod scheduler;
 pub mod server;
+pub mod simulator;
 mod store;
 
 pub use checkpoint::{Checkpoint, CheckpointError};

@@ -2,7 +2,8 @@
 //!
 //! It reads no clock and opens no socket, so `solve`, the gRPC master and the tests all drive it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -202,31 +203,28 @@ impl Scheduler {
     fn fill_cores(&mut self, now: Duration, out: &mut Vec<Command>) {
         let cores = self.workers.values().map(|worker| worker.info.threads).sum();
         let workers = self.workers.len();
-        let mut unwanted = BTreeSet::new();
-        loop {
-            let has_room = |(id, worker): &(&WorkerId, &mut Worker)| {
-                worker.leases.len() <= worker.info.threads
-                    && !worker.is_leaving
-                    && !unwanted.contains(*id)
-            };
-            let is_full = |worker: &Worker| worker.leases.len() == worker.info.threads;
-            let free = self.workers.iter_mut().filter(has_room);
-            let Some((&id, worker)) =
-                free.min_by_key(|(_, worker)| (is_full(worker), worker.leases.len()))
-            else {
-                return;
-            };
+        let may_overfill = |run: &Run| run.is_young() && run.busy_cores() == 0;
+        let overfills = self.running.values().any(may_overfill);
+        let rank = |id: WorkerId, worker: &Worker| {
+            let (busy, threads) = (worker.leases.len(), worker.info.threads);
+            let has_room = busy < threads + usize::from(overfills) && !worker.is_leaving;
+            has_room.then_some(Reverse((busy == threads, busy, id)))
+        };
+        let mut free: BinaryHeap<_> =
+            self.workers.iter().filter_map(|(&id, worker)| rank(id, worker)).collect();
+        // Spares a job from telling hundreds of idle workers the same thing.
+        let mut refused = BTreeSet::new();
+        while let Some(Reverse((is_full, _, id))) = free.pop() {
+            let worker = self.workers.get_mut(&id).expect("it was just ranked");
             let offer = Offer { worker: id, lease: self.last_lease + 1, cores, workers, now };
             let may_take = |(job, run): &(&JobId, &mut Run)| {
-                !is_full(worker)
-                    || run.is_young()
-                        && run.busy_cores() == 0
-                        && !worker.leases.values().any(|held| held.job == **job)
+                let is_there = || worker.leases.values().any(|held| held.job == **job);
+                (!is_full || may_overfill(run) && !is_there())
+                    && !self.crashes.is_paused(**job)
+                    && run.likeness(id).is_none_or(|like| !refused.contains(&(**job, like)))
             };
             let mut runs: Vec<_> = self.running.iter_mut().filter(may_take).collect();
-            runs.retain(|&(&job, _)| !self.crashes.is_paused(job));
             runs.sort_by_key(|(_, run)| run.share());
-            let mut leased = None;
             for (&job, run) in runs {
                 if worker.leases.values().any(|held| self.crashes.keeps_apart(held.job, job)) {
                     // A job with no core would starve unless the worker is left to run empty.
@@ -234,16 +232,15 @@ impl Scheduler {
                         break;
                     }
                 } else if run.lease_out(offer, out) {
-                    leased = out.iter().rev().find_map(Command::lease).map(Piece::of);
+                    let lease = out.iter().rev().find_map(Command::lease).expect("it was sent");
+                    worker.leases.insert(lease.id, Piece::of(lease));
+                    self.last_lease = lease.id;
+                    refused.retain(|&(other, _)| other != job);
+                    free.extend(rank(id, worker));
                     break;
+                } else {
+                    refused.extend(run.likeness(id).map(|like| (job, like)));
                 }
-            }
-            match leased {
-                Some(piece) => {
-                    worker.leases.insert(offer.lease, piece);
-                    self.last_lease = offer.lease;
-                }
-                None => drop(unwanted.insert(id)),
             }
         }
     }
@@ -306,6 +303,16 @@ impl Scheduler {
         let changed =
             |(&id, run): (&JobId, &mut Run)| std::mem::take(&mut run.has_news).then_some(id);
         self.running.iter_mut().filter_map(changed).collect()
+    }
+
+    /// The log2 of the ticks that a leased subproblem should take.
+    pub fn estimate(&self, job: JobId, lease: LeaseId) -> Option<f64> {
+        self.running.get(&job)?.estimate(lease)
+    }
+
+    /// The ticks that the frontiers have taken since the last call.
+    pub fn take_work(&mut self) -> u64 {
+        self.running.values_mut().map(Run::take_work).sum()
     }
 
     /// Frees a job that has ended.

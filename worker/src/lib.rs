@@ -2,9 +2,11 @@
 
 pub mod connection;
 mod departure;
+mod desk;
 mod membership;
 mod pool;
 mod resources;
 
+pub use desk::Desk;
 pub use pool::Pool;
 pub use resources::{Resources, peak_memory_bytes};

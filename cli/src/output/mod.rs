@@ -11,6 +11,7 @@ use std::path::PathBuf;
 use aogrid_model::{Answer, Progress, Status, uai};
 use clap::Args;
 pub use files::write_file;
+use serde::Serialize;
 pub use streams::{note, print_json, print_rows, print_with};
 
 use self::progress::ProgressLine;
@@ -48,6 +49,25 @@ impl OutputArgs {
     fn paths(&self) -> impl Iterator<Item = &PathBuf> {
         self.output.iter().chain(&self.trace).chain(&self.save_ordering)
     }
+}
+
+/// What a command prints after the answer: as more fields in JSON, or else as more rows.
+pub trait Addendum: Serialize {
+    fn rows(&self, answer: &Answer) -> Vec<(&'static str, String)>;
+}
+
+impl Addendum for () {
+    fn rows(&self, _: &Answer) -> Vec<(&'static str, String)> {
+        Vec::new()
+    }
+}
+
+#[derive(Serialize)]
+struct Printed<'a, A> {
+    #[serde(flatten)]
+    answer: &'a Answer,
+    #[serde(flatten)]
+    addendum: &'a A,
 }
 
 /// Follows one run, from its first bound to its answer.
@@ -88,8 +108,12 @@ impl Reporter {
         }
     }
 
-    /// Gives the answer to every destination, even if one of them fails.
     pub fn finish(self, answer: &Answer) -> Result<(), Failure> {
+        self.finish_with(answer, &())
+    }
+
+    /// Gives the answer to every destination, even if one of them fails.
+    pub fn finish_with(self, answer: &Answer, addendum: &impl Addendum) -> Result<(), Failure> {
         drop(self.line);
         let saved = self.output.map_or(Ok(()), |path| {
             let is_empty = answer.assignment.is_none() && answer.log10.is_none();
@@ -107,8 +131,11 @@ impl Reporter {
             }
         });
         let traced = self.trace.map_or(Ok(()), |trace| trace.finish(answer));
-        let printed =
-            if self.json { print_json(answer) } else { print_rows(&summary::rows(answer)) };
+        let printed = if self.json {
+            print_json(&Printed { answer, addendum })
+        } else {
+            print_rows(&[summary::rows(answer), addendum.rows(answer)].concat())
+        };
         saved.and(ordered).and(traced).and(printed)
     }
 }

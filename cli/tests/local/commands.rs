@@ -39,3 +39,15 @@ fn absurd_sizes_are_refused_and_not_generated() {
     sandbox.assert_refused("generate cnf --variables 99 --literals 70", "table entries");
     sandbox.assert_refused("generate pedigree --typed 2", "from 0 to 1");
 }
+
+#[test]
+fn simulate_gives_the_answer_of_solve_and_says_that_it_is_simulated() {
+    let sandbox = Sandbox::new();
+    sandbox.stdout("generate grid --output grid.uai");
+    let command = "simulate grid.uai --workers 3 --threads 2 --faults 1";
+    let simulated = sandbox.json(command);
+    assert_close(&simulated["log10"], sandbox.json("solve grid.uai")["log10"].as_f64().unwrap());
+    assert_eq!(simulated["simulated"]["cores"], 6);
+    assert!(sandbox.stdout(command).contains("every time here is virtual"));
+    sandbox.assert_refused("simulate grid.uai --workers 100 --threads 100", "at most 4096");
+}

@@ -7,6 +7,8 @@ use std::sync::Mutex;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU64, fence};
 
+use aogrid_inference::Ticks;
+use aogrid_inference::kernel::Threads;
 use aogrid_model::{Cost, State};
 use serde::{Deserialize, Serialize};
 
@@ -91,28 +93,41 @@ impl Slot {
 #[repr(align(64))]
 struct Pair([Slot; 2]);
 
+impl Pair {
+    #[inline(always)]
+    fn cheaper(&self) -> &Slot {
+        &self.0[usize::from(self.0[1].effort() < self.0[0].effort())]
+    }
+}
+
 /// An entry that was costly to find, for another cache under the same heuristic.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Lesson(Key, Entry, u64);
 
-/// An entry is a lesson if it took this many nodes.
-const LESSON_NODES: u64 = 256;
-/// No more are noted until these are taken.
+/// Lessons are taken this many at a time,
+const LEAST_LESSONS: usize = 512;
+/// and no more than this are noted meanwhile.
 const MOST_LESSONS: usize = 1 << 13;
 
 #[derive(Default)]
 pub struct Cache {
     pairs: Vec<Pair>,
     lessons: Mutex<Vec<Lesson>>,
+    /// An entry is a lesson if it took this many nodes. Zero for never.
+    lesson_nodes: AtomicU64,
+}
+
+#[inline(always)]
+fn place(key: Key, pairs: usize) -> usize {
+    ((u128::from(hash(key)) * pairs as u128) >> 64) as usize
 }
 
 impl Cache {
     /// A cache of at most this size. One too small for an entry holds nothing.
     pub fn with_bytes(bytes: u64) -> Self {
-        Self {
-            pairs: (0..bytes as usize / size_of::<Pair>()).map(|_| Pair::default()).collect(),
-            ..Self::default()
-        }
+        let mut cache = Self::default();
+        cache.resize(bytes, &Threads::new(1));
+        cache
     }
 
     pub fn bytes(&self) -> u64 {
@@ -121,34 +136,49 @@ impl Cache {
 
     pub fn clear(&mut self) {
         self.pairs.fill_with(Pair::default);
-        self.take_lessons();
+        self.lessons = Mutex::default();
     }
 
-    /// Changes the size, and keeps the entries that fit.
-    pub fn resize(&mut self, bytes: u64) {
-        let old = std::mem::replace(self, Self::with_bytes(bytes));
-        for slot in old.pairs.iter().flat_map(|pair| &pair.0) {
-            if let Some(entry) = slot.read(slot.key()) {
-                self.store(slot.key(), entry, 1 << ((slot.effort() >> EFFORT_SHIFT) - 1));
+    /// Changes the size, and keeps the entries that fit. Returns the work for each thread.
+    pub fn resize(&mut self, bytes: u64, threads: &Threads) -> Ticks {
+        let (old, len) = (std::mem::take(&mut self.pairs), bytes as usize / size_of::<Pair>());
+        // Places keep the order of the hashes, so a pair's entries come from a few neighbours.
+        let ratio = old.len() as f64 / len as f64;
+        self.pairs = threads.collect(len, |at| {
+            let (first, last) = (at as f64 * ratio - 1e-3, (at + 1) as f64 * ratio + 1e-3);
+            let (pair, sources) =
+                (Pair::default(), first as usize..old.len().min(last as usize + 1));
+            for slot in old[sources].iter().flat_map(|pair| &pair.0) {
+                if let Some(entry) = slot.read(slot.key()).filter(|_| place(slot.key(), len) == at)
+                {
+                    pair.cheaper().write(slot.key(), entry, slot.effort());
+                }
             }
-        }
+            pair
+        });
+        (24 * len + 8 * old.len()).div_ceil(threads.count().max(1)) as Ticks
     }
 
     #[inline(always)]
-    fn pair(&self, key: Key) -> Option<&[Slot; 2]> {
-        let place = (u128::from(hash(key)) * self.pairs.len() as u128) >> 64;
-        self.pairs.get(place as usize).map(|pair| &pair.0)
+    fn pair(&self, key: Key) -> Option<&Pair> {
+        self.pairs.get(place(key, self.pairs.len()))
     }
 
     #[inline(always)]
     pub(crate) fn get(&self, key: Key) -> Option<Entry> {
-        let [first, second] = self.pair(key)?;
+        let Pair([first, second]) = self.pair(key)?;
         first.read(key).or_else(|| second.read(key))
     }
 
-    /// The costly entries since the last call.
-    pub fn take_lessons(&self) -> Vec<Lesson> {
-        self.lessons.lock().map(|mut lessons| std::mem::take(&mut *lessons)).unwrap_or_default()
+    /// From now on, notes the entries that save this many nodes. Zero notes none.
+    pub fn note_lessons_from(&self, nodes: u64) {
+        self.lesson_nodes.store(nodes, Relaxed);
+    }
+
+    /// The entries that have been noted, once they are worth a message.
+    pub fn take_lessons(&self) -> Option<Vec<Lesson>> {
+        let mut lessons = self.lessons.try_lock().ok()?;
+        (lessons.len() >= LEAST_LESSONS).then(|| std::mem::take(&mut *lessons))
     }
 
     pub fn learn(&self, lessons: &[Lesson]) {
@@ -159,12 +189,20 @@ impl Cache {
     #[inline(always)]
     pub(crate) fn put(&self, key: Key, entry: Entry, nodes: u64) {
         self.store(key, entry, nodes);
-        if nodes >= LESSON_NODES
+        self.note(key, entry, nodes);
+    }
+
+    /// Returns whether an entry that saves this many nodes is a lesson.
+    #[inline(always)]
+    pub(crate) fn note(&self, key: Key, entry: Entry, nodes: u64) -> bool {
+        let is_lesson = (1..=nodes).contains(&self.lesson_nodes.load(Relaxed));
+        if is_lesson
             && let Ok(mut lessons) = self.lessons.try_lock()
             && lessons.len() < MOST_LESSONS
         {
             lessons.push(Lesson(key, entry, nodes));
         }
+        is_lesson
     }
 
     /// It takes the place of the neighbour that was cheaper to find.
@@ -172,7 +210,7 @@ impl Cache {
     pub(crate) fn store(&self, key: Key, entry: Entry, nodes: u64) {
         let Some(pair) = self.pair(key) else { return };
         let effort = u64::from(nodes.max(1).ilog2() + 1) << EFFORT_SHIFT;
-        for slot in pair {
+        for slot in &pair.0 {
             if let Some(known) = slot.read(key) {
                 if known.best.is_none() && (entry.best.is_some() || entry.excess > known.excess) {
                     slot.write(key, entry, effort.max(slot.effort()));
@@ -180,6 +218,6 @@ impl Cache {
                 return;
             }
         }
-        pair[usize::from(pair[1].effort() < pair[0].effort())].write(key, entry, effort);
+        pair.cheaper().write(key, entry, effort);
     }
 }

@@ -192,12 +192,7 @@ impl Request<'_> {
             old.space.partition().stored == partition.stored && tightenings <= 3 * old.tightenings
         };
         let (mut space, mut cache, tightenings) = match old.filter(as_strong) {
-            Some(Heuristic { space, mut cache, tightenings, .. }) => {
-                if cache_bytes > cache.bytes() * 3 / 2 {
-                    cache.resize(cache_bytes);
-                }
-                (space, cache, tightenings)
-            }
+            Some(Heuristic { space, cache, tightenings, .. }) => (space, cache, tightenings),
             None => {
                 let (started, mut kernel) = (Instant::now(), Kernel::on(&self.site.kernel_threads));
                 usage.i_bound = partition.i_bound();
@@ -212,9 +207,12 @@ impl Request<'_> {
                 )?;
                 usage.table_entries += kernel.entries;
                 usage.build_seconds += started.elapsed().as_secs_f64();
-                (Space::new(ordered, buckets, meter), Cache::with_bytes(cache_bytes), tightenings)
+                (Space::new(ordered, buckets, meter), Cache::default(), tightenings)
             }
         };
+        if cache_bytes > cache.bytes() * 3 / 2 {
+            meter.spend(cache.resize(cache_bytes, &self.site.kernel_threads));
+        }
         if searches
             && space.is_relaxed()
             && let Some(sums) = self.sums(for_sums, meter)

@@ -5,6 +5,7 @@ mod epoch;
 mod heuristic;
 mod job;
 mod memory;
+mod pace;
 mod protocol;
 mod site;
 mod strategy;
@@ -17,6 +18,7 @@ pub use algorithm::Algorithm;
 pub use epoch::{Epoch, EpochId};
 pub use heuristic::central_space;
 pub use job::{FrontierPolicy, HeuristicKind, Job, Options, cutoff_below};
+pub use pace::{Pause, pace_this_thread};
 pub use protocol::{
     Branching, Instruction, JobId, Lease, LeaseId, Lessons, News, Outcome, Part, Report, Samples,
     Start, Usage, Work,

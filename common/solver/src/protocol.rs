@@ -103,7 +103,8 @@ pub enum Work {
     /// One turn of a contestant in a dovetailed job, on an epoch of its own.
     Race { algorithm: Algorithm, first: bool, heuristic: Ticks },
     /// Solve a conditioned subproblem. If it `hands_back`, it splits when its allowance ends.
-    Node { heuristic: Ticks, node: NodeId, budget: Cost, hands_back: bool },
+    /// Cache entries that save `lesson_nodes` are sent as [`Lessons`], unless that is zero.
+    Node { heuristic: Ticks, node: NodeId, budget: Cost, hands_back: bool, lesson_nodes: u64 },
     /// Sum exactly over the assignments in which the `given` variables have this joint state.
     Sum { given: Vec<VarId>, piece: u64 },
     /// Count by search, in the original model, the assignments that have these states.

@@ -13,7 +13,7 @@ use aogrid_search::counting::clause_bytes;
 use crate::heuristic::{Heuristic, Request};
 use crate::memory::list_bytes;
 use crate::task::{Counters, Elimination};
-use crate::{Epoch, EpochId, Job, Lessons, Site, Usage};
+use crate::{Epoch, EpochId, Job, Lessons, Site, Usage, pace};
 
 pub(crate) struct LoadedEpoch {
     pub epoch: Arc<Epoch>,
@@ -126,14 +126,14 @@ impl Workspace {
     /// Waits for the searches to let go. The caller holds `building`.
     fn take_heuristic_back(&self) -> RwLockWriteGuard<'_, Option<Heuristic>> {
         self.replacing.store(true, Relaxed);
-        let slot = self.heuristic.write().unwrap_or_else(PoisonError::into_inner);
+        let slot = pace::write(&self.heuristic);
         self.replacing.store(false, Relaxed);
         slot
     }
 
     pub(crate) fn drop_heuristic_above(&self, bytes: u64) {
         if self.heuristic_bytes.load(Relaxed) > bytes {
-            let _turn = self.building.lock().unwrap_or_else(PoisonError::into_inner);
+            let _turn = pace::lock(&self.building);
             if self.heuristic_bytes.load(Relaxed) > bytes {
                 *self.take_heuristic_back() = None;
                 self.heuristic_bytes.store(0, Relaxed);
@@ -181,7 +181,7 @@ impl Workspace {
         cutoff: Cost,
         usage: &mut Usage,
     ) -> Option<HeldHeuristic<'_>> {
-        let _turn = self.building.lock().unwrap_or_else(PoisonError::into_inner);
+        let _turn = pace::lock(&self.building);
         let held = self.heuristic.read().unwrap_or_else(PoisonError::into_inner);
         if held
             .as_ref()
@@ -209,8 +209,10 @@ impl Workspace {
             abandoned: &loaded.retired,
         };
         let claim = |bytes| self.claim(bytes);
-        *slot =
-            Some(request.build(slot.take(), claim, usage, &mut Meter::new(0, &loaded.retired))?);
+        let meter = &mut Meter::new(0, &loaded.retired);
+        let built = request.build(slot.take(), claim, usage, meter);
+        pace::worked(meter.spent());
+        *slot = Some(built?);
         Some(HeldHeuristic(RwLockWriteGuard::downgrade(slot)))
     }
 }

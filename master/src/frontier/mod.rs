@@ -5,17 +5,20 @@
 
 mod central;
 mod estimate;
+mod prune;
 mod revise;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use aogrid_inference::Ticks;
 use aogrid_model::{Cost, State};
 use aogrid_search::{Finding, NodeId, Space};
 use aogrid_solver::{Epoch, Job, central_space};
 use serde::{Deserialize, Serialize};
 
 use estimate::Estimator;
+pub use estimate::{Features, largest_first};
 
 /// A node's place in its frontier.
 pub type NodeIndex = usize;
@@ -45,6 +48,16 @@ struct Node {
     regret: Cost,
 }
 
+impl Node {
+    fn limit(&self) -> Cost {
+        self.budget.min(self.upper)
+    }
+
+    fn matters(&self) -> bool {
+        !reaches(self.lower, self.limit())
+    }
+}
+
 /// An AND node.
 #[derive(Serialize, Deserialize)]
 struct Branch {
@@ -66,11 +79,22 @@ pub struct Frontier {
     expanded: Vec<NodeIndex>,
     /// Built at the first expansion, which most jobs never reach.
     #[serde(skip)]
-    central: Option<(Space, Estimator)>,
-    /// The tips that mattered at the last revision, with their estimates, the largest last.
-    open: Vec<(f64, NodeIndex)>,
-    /// The findings applied since then.
+    central: Option<Space>,
+    estimator: Option<Estimator>,
+    /// The tips that mattered at the last revision, the largest first.
+    open: Vec<NodeIndex>,
+    /// The gap between the bounds then.
+    gap: Cost,
+    /// The findings applied since then,
     changes: usize,
+    /// whether they have added tips,
+    has_grown: bool,
+    /// and how long a core has searched meanwhile.
+    waited: Ticks,
+    /// The nodes that the last pruning left.
+    kept: usize,
+    /// What all this has cost the master, for a simulator to charge.
+    pub work: Ticks,
     /// Working memory for scoring.
     scored: Vec<State>,
 }
@@ -85,8 +109,14 @@ impl Frontier {
             places: HashMap::new(),
             expanded: Vec::new(),
             central: None,
+            estimator: None,
             open: Vec::new(),
+            gap: Cost::INFINITY,
             changes: 1,
+            has_grown: true,
+            waited: 0,
+            kept: 0,
+            work: 0,
         };
         frontier.add_node(frontier.epoch.ordered.root());
         frontier
@@ -95,10 +125,6 @@ impl Frontier {
     /// Rebuilds what a snapshot leaves out.
     pub fn restore(&mut self, job: Arc<Job>) {
         self.places = self.nodes.iter().map(|node| node.id.clone()).zip(0..).collect();
-        if !self.expanded.is_empty() {
-            let space = central_space(&self.epoch, &job.options);
-            self.central = space.map(|space| (space, Estimator::new(&self.epoch.ordered)));
-        }
         self.job = job;
     }
 
@@ -122,6 +148,25 @@ impl Frontier {
         &self.nodes[node].id
     }
 
+    pub fn place_of(&self, id: &NodeId) -> Option<NodeIndex> {
+        self.places.get(id).copied()
+    }
+
+    pub fn features(&self, node: NodeIndex) -> Features {
+        let Node { id, regret, .. } = &self.nodes[node];
+        let features = |estimator: &Estimator| estimator.features(id.var, *regret, self.gap);
+        self.estimator.as_ref().map(features).unwrap_or_default()
+    }
+
+    pub fn log2_ticks(&self, features: &Features) -> f64 {
+        self.estimator.as_ref().map_or(0.0, |estimator| estimator.log2_ticks(features))
+    }
+
+    /// Recalibrates the estimates by a subproblem that has run.
+    pub fn learn(&mut self, features: &Features, ticks: Ticks, has_closed: bool) {
+        self.estimator.iter_mut().for_each(|it| it.learn(features, ticks, has_closed));
+    }
+
     /// The budget to search a tip with, unless it no longer matters.
     pub fn budget(&self, node: NodeIndex) -> Option<Cost> {
         let Node { floor, solution, budget, branches, .. } = &self.nodes[node];
@@ -131,13 +176,14 @@ impl Frontier {
 
     /// The tips that matter, the largest first.
     pub fn open(&self) -> impl Iterator<Item = NodeIndex> + '_ {
-        self.open.iter().rev().map(|&(_, node)| node).filter(|&node| self.budget(node).is_some())
+        self.open.iter().copied().filter(|&node| self.budget(node).is_some())
     }
 
     /// Takes in what a worker has found. Its solution is scored again here.
     pub fn apply(&mut self, finding: Finding) -> Result<(), String> {
-        let Some(&index) = self.places.get(&finding.node) else { return Ok(()) };
+        let Some(index) = self.place_of(&finding.node) else { return Ok(()) };
         self.changes += 1;
+        self.work += 300 + 20 * finding.solution.as_ref().map_or(0, Vec::len) as Ticks;
         self.nodes[index].floor = self.nodes[index].floor.max(finding.lower);
         if let Some(states) = finding.solution {
             let cost = self
@@ -191,13 +237,9 @@ impl Frontier {
             return Ok(());
         }
         let ordered = self.epoch.ordered.clone();
-        let (space, estimator) = match self.central.take() {
-            Some(central) => central,
-            None => (
-                central_space(&self.epoch, &self.job.options).ok_or("out of memory")?,
-                Estimator::new(&ordered),
-            ),
-        };
+        let space = self.central.take().or_else(|| central_space(&self.epoch, &self.job.options));
+        let space = space.ok_or("out of memory")?;
+        self.estimator.get_or_insert_with(|| Estimator::new(&ordered));
         let var = self.nodes[index].id.var;
         let children = ordered.children(var);
         let mut assignment = ordered.assignment_at(&self.nodes[index].id);
@@ -213,6 +255,7 @@ impl Frontier {
                 let id = ordered.node(*child, &assignment);
                 if !self.places.contains_key(&id) {
                     self.add_node(id.clone());
+                    self.work += 1000 + 5 * ordered.subtree(*child).len() as Ticks;
                     let mut finding = space.finding(*child, &mut assignment);
                     // Small exact siblings are read off here. The main line is for the workers.
                     finding.solution.take_if(|_| Some(child) == children.last());
@@ -225,7 +268,7 @@ impl Frontier {
         }
         self.nodes[index].branches = Some(branches);
         self.expanded.push(index);
-        self.central = Some((space, estimator));
+        (self.central, self.has_grown) = (Some(space), true);
         self.changes += 1;
         Ok(())
     }

@@ -1,12 +1,16 @@
 //! Combining what is known about the tips: bounds and solutions up, then budgets down.
 
-use aogrid_model::Cost;
+use aogrid_inference::Ticks;
+use aogrid_model::{Cost, State};
 use aogrid_solver::Valued;
 
-use super::{Branch, Frontier, Node, ROOT, reaches};
+use super::{Branch, Frontier, Node, NodeIndex, ROOT, largest_first, reaches};
 
-/// A revision visits every node, so it waits for one change per this many of them.
+/// A revision visits every node, so it waits for one change per this many of them,
 const NODES_PER_CHANGE: usize = 256;
+/// or until the searches have run for this many times as long as it takes.
+const REST: Ticks = 16;
+const TICKS_PER_NODE: Ticks = 30;
 
 fn sum_over(branch: &Branch, nodes: &[Node], cost: impl Fn(&Node) -> Cost) -> Cost {
     branch.arc + branch.children.iter().map(|&child| cost(&nodes[child])).sum::<Cost>()
@@ -17,6 +21,20 @@ impl Frontier {
     /// looser than they could be, and tips that have come to matter again only wait.
     pub fn is_due(&self) -> bool {
         self.changes * NODES_PER_CHANGE >= self.nodes.len()
+            || self.has_changed() && self.waited >= REST * self.revision_ticks()
+    }
+
+    fn revision_ticks(&self) -> Ticks {
+        TICKS_PER_NODE * self.nodes.len() as Ticks
+    }
+
+    /// Notes that each running search has done about this much.
+    pub fn pass(&mut self, ticks: Ticks) {
+        self.waited = self.waited.saturating_add(ticks);
+    }
+
+    pub fn has_grown(&self) -> bool {
+        self.has_grown
     }
 
     pub fn has_changed(&self) -> bool {
@@ -24,7 +42,8 @@ impl Frontier {
     }
 
     pub fn revise(&mut self, cutoff: Cost) {
-        self.changes = 0;
+        (self.changes, self.has_grown, self.waited) = (0, false, 0);
+        self.work += self.revision_ticks();
         for node in &mut self.nodes {
             node.lower = node.floor;
             node.upper = node.solution.as_ref().map_or(Cost::INFINITY, |(cost, _)| *cost);
@@ -45,8 +64,8 @@ impl Frontier {
 
         (self.nodes[ROOT].budget, self.nodes[ROOT].regret) = (cutoff, 0.0);
         for &index in self.expanded.iter().rev() {
-            let Node { lower, upper, budget, regret, .. } = self.nodes[index];
-            let limit = budget.min(upper);
+            let Node { lower, regret, .. } = self.nodes[index];
+            let limit = self.nodes[index].limit();
             let branches = self.nodes[index].branches.take();
             for branch in branches.iter().flatten().filter(|_| !reaches(lower, limit)) {
                 let total = sum_over(branch, &self.nodes, |child| child.lower);
@@ -60,15 +79,11 @@ impl Frontier {
             self.nodes[index].branches = branches;
         }
 
-        let gap = cutoff - self.nodes[ROOT].lower;
-        let estimate = |node: &Node| {
-            self.central
-                .as_ref()
-                .map_or(0.0, |(_, estimator)| estimator.log2_work(node.id.var, node.regret, gap))
-        };
-        let open = (0..self.nodes.len()).filter(|&index| self.budget(index).is_some());
-        let mut open: Vec<_> = open.map(|index| (estimate(&self.nodes[index]), index)).collect();
-        open.sort_by(|a, b| a.0.total_cmp(&b.0));
+        self.gap = cutoff - self.nodes[ROOT].lower;
+        let mut open: Vec<_> =
+            (0..self.nodes.len()).filter(|&index| self.budget(index).is_some()).collect();
+        open.sort_by_cached_key(|&index| largest_first(self.log2_ticks(&self.features(index))));
+        self.work += 50 * open.len() as Ticks;
         self.open = open;
     }
 
@@ -82,21 +97,32 @@ impl Frontier {
         if self.nodes[ROOT].upper >= cutoff {
             return None;
         }
+        Some(Valued::at(self.epoch.lift(self.trace(ROOT)?), self.nodes[ROOT].upper))
+    }
+
+    /// The states of a node's best solution, over its subtree.
+    pub(super) fn trace(&self, top: NodeIndex) -> Option<Vec<State>> {
+        if self.nodes[top].upper == Cost::INFINITY {
+            return None;
+        }
         let ordered = &self.epoch.ordered;
-        let mut assignment = ordered.assignment_at(&self.nodes[ROOT].id);
-        let mut stack = vec![ROOT];
+        let subtree = ordered.subtree(self.nodes[top].id.var);
+        let (mut states, mut stack) = (vec![0; subtree.len()], vec![top]);
         while let Some(index) = stack.pop() {
             let node = &self.nodes[index];
+            let own = &mut states[..=node.id.var - subtree.start];
             let attains =
                 |branch: &&Branch| sum_over(branch, &self.nodes, |child| child.upper) == node.upper;
-            if let Some(branch) = node.branches.iter().flatten().find(attains) {
-                assignment[node.id.var] = branch.state;
-                stack.extend(&branch.children);
-            } else {
-                assignment[ordered.subtree(node.id.var)]
-                    .copy_from_slice(&node.solution.as_ref()?.1);
-            }
+            let found = match node.branches.iter().flatten().find(attains) {
+                Some(branch) => {
+                    stack.extend(&branch.children);
+                    std::slice::from_ref(&branch.state)
+                }
+                None => &node.solution.as_ref()?.1[..],
+            };
+            let start = own.len() - found.len();
+            own[start..].copy_from_slice(found);
         }
-        Some(Valued::at(self.epoch.lift(assignment), self.nodes[ROOT].upper))
+        Some(states)
     }
 }

@@ -61,7 +61,12 @@ impl Run {
                     return true;
                 }
             } else if planning {
-                return false;
+                // A new epoch will seldom be worth moving to, so the old one is searched meanwhile.
+                return self.heuristic_at_limit
+                    && self.frontier.is_some()
+                    && !self.strategy.has_no_frontier()
+                    && self.strategy.has_search_left()
+                    && self.search(offer, out);
             } else if self.strategy.has_no_frontier() {
                 if self.is_running(|activity| activity != Activity::Value) {
                     return false;
@@ -91,12 +96,22 @@ impl Run {
         self.leases.values().filter_map(|held| held.purpose.activity()).any(wanted)
     }
 
+    /// What is refused to one worker is refused to any other for which this is the same `Some`.
+    pub fn likeness(&self, worker: WorkerId) -> Option<bool> {
+        let is_special =
+            self.too_small.contains(&worker) || self.job.options.algorithm.takes_whole_worker();
+        (!is_special).then(|| self.has_probed(worker))
+    }
+
+    fn has_probed(&self, worker: WorkerId) -> bool {
+        self.workers.get(&worker).is_some_and(|it| it.probed_in == self.strategy.rounds())
+    }
+
     /// Every worker that will search starts on its heuristic at once, and not when work reaches it.
     fn needs_probe(&self, worker: WorkerId) -> bool {
-        let has_probed = |presence: &Presence| presence.probed_in == self.strategy.rounds();
-        let probed = self.workers.values().filter(|presence| has_probed(presence)).count();
+        let probed = self.workers.values().filter(|it| it.probed_in == self.strategy.rounds());
         let wanted = if self.strategy.has_search_left() { self.strategy.cores() } else { 1 };
-        probed < wanted && !self.workers.get(&worker).is_some_and(has_probed)
+        !self.has_probed(worker) && probed.count() < wanted
     }
 
     pub(super) fn begin_round(&mut self, cores: usize) {
@@ -174,7 +189,7 @@ impl Run {
             Activity::FactorSets => Work::FactorSets,
             Activity::Probe => Work::Probe { heuristic: self.strategy.heuristic() },
         };
-        self.send(work, assignment.allowance, Purpose::Prepare(assignment), offer, out);
+        self.send(work, assignment.for_one_lease(), Purpose::Prepare(assignment), offer, out);
         true
     }
 

@@ -50,7 +50,7 @@ struct Held {
 #[derive(Serialize, Deserialize)]
 enum Purpose {
     Prepare(Assignment),
-    Search { node: NodeIndex, budget: Cost, unspent: u64, asked_to_split: bool },
+    Search(subproblems::Search),
 }
 
 impl Purpose {
@@ -106,7 +106,7 @@ pub struct Run {
     leased: BTreeSet<NodeIndex>,
     /// The tips whose worker was lost.
     orphans: BTreeSet<NodeIndex>,
-    /// The worker whose cache has the progress on each unfinished tip.
+    /// The worker that handed back each tip, and whose cache knows most about it.
     begun_by: BTreeMap<NodeIndex, WorkerId>,
     #[serde(skip)]
     workers: BTreeMap<WorkerId, Presence>,
@@ -198,13 +198,14 @@ impl Run {
         let lost: Vec<_> = self.leases.extract_if(.., |_, held| held.worker == worker).collect();
         for (lease, held) in lost {
             match held.purpose {
-                Purpose::Search { node, .. } => drop(self.orphans.insert(node)),
+                Purpose::Search(ref search) => drop(self.orphans.insert(search.node)),
                 Purpose::Prepare(_) => self.record.stats.reassigned += 1,
             }
             self.take_back(lease, held);
         }
         let begun = self.begun_by.extract_if(.., |_, by| *by == worker).map(|(node, _)| node);
-        self.orphans.extend(begun.filter(|node| !self.leased.contains(node)));
+        let is_open = |node| self.frontier.as_ref().is_some_and(|it| it.budget(node).is_some());
+        self.orphans.extend(begun.filter(|&node| is_open(node) && !self.leased.contains(&node)));
     }
 
     /// Makes a lease's work available again.
@@ -228,10 +229,10 @@ impl Run {
 
     /// Frees a lease's node, and returns its unused allowance to the round.
     fn release(&mut self, held: &Held) {
-        if let Purpose::Search { node, unspent, .. } = held.purpose {
-            self.leased.remove(&node);
+        if let Purpose::Search(search) = &held.purpose {
+            self.leased.remove(&search.node);
             if held.round == self.strategy.rounds() {
-                self.strategy.refund_search(unspent);
+                self.strategy.refund_search(search.allowance.saturating_sub(search.spent));
             }
         }
     }

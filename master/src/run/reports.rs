@@ -17,9 +17,6 @@ use crate::{Command, WorkerId};
 const NOTABLE_LOG2_GAIN: f64 = 0.3;
 const NOTABLE_SHRINKING: f64 = 0.03;
 
-/// A worker's lessons go to this many others, so that traffic grows only as the cluster does.
-const MOST_PUPILS: usize = 3;
-
 impl Run {
     pub fn receive(
         &mut self,
@@ -38,8 +35,10 @@ impl Run {
         let round = held.round;
         let activity = match &mut held.purpose {
             Purpose::Prepare(assignment) => Some(assignment.activity),
-            Purpose::Search { unspent, .. } => {
-                *unspent = unspent.saturating_sub(usage.ticks);
+            Purpose::Search(search) => {
+                search.spent = search.spent.saturating_add(usage.ticks);
+                let each = usage.ticks / self.leased.len().max(1) as u64;
+                self.frontier.iter_mut().for_each(|frontier| frontier.pass(each));
                 None
             }
         };
@@ -68,8 +67,7 @@ impl Run {
                 Ok(())
             }
             News::Learned(lessons) => {
-                let ring = self.workers.range(worker + 1..).chain(self.workers.range(..worker));
-                for (&other, _) in ring.take(MOST_PUPILS) {
+                for &other in self.workers.keys().filter(|&&other| other != worker) {
                     out.push(Command::Instruct(
                         other,
                         Instruction::Learn(self.id, lessons.clone()),
@@ -141,12 +139,12 @@ impl Run {
             return Ok(());
         }
         self.release(&held);
-        match (outcome, &held.purpose, &mut self.frontier) {
+        match (outcome, &held.purpose) {
             (Outcome::Failed(reason), ..) => return Err(reason),
-            (outcome, Purpose::Prepare(Assignment { activity: Activity::Sum, .. }), _) => {
+            (outcome, Purpose::Prepare(Assignment { activity: Activity::Sum, .. })) => {
                 self.finish_piece(lease, &held, outcome, out)
             }
-            (outcome, Purpose::Prepare(Assignment { activity: Activity::Count, .. }), _) => {
+            (outcome, Purpose::Prepare(Assignment { activity: Activity::Count, .. })) => {
                 self.finish_cube(lease, held.worker, outcome)
             }
             (Outcome::Settled(sum), ..) => {
@@ -166,7 +164,7 @@ impl Run {
                 self.heuristic_at_limit = at_limit;
                 self.conditioning.iter_mut().for_each(|sets| sets.end_lease(lease, None));
             }
-            (Outcome::Planned(epoch), Purpose::Prepare(assignment), _) => {
+            (Outcome::Planned(epoch), Purpose::Prepare(assignment)) => {
                 if let Some(presence) = self.workers.get_mut(&held.worker) {
                     presence.epochs.insert(epoch.id);
                 }
@@ -175,20 +173,21 @@ impl Run {
                 }
                 self.retire_old_epochs(out);
             }
-            (Outcome::Branched(left), &Purpose::Prepare(assignment), _) => {
+            (Outcome::Branched(left), &Purpose::Prepare(assignment)) => {
                 if let Some(sets) = &mut self.conditioning {
                     sets.end_lease(lease, Some(left));
                     self.record.raise_lower(sets.lower());
                     if sets.is_exhausted() {
                         sets.aspire(sets.lower(), self.record.cutoff());
                         self.strategy.preparation.push_front(assignment);
+                    } else {
+                        self.strategy.go_on_with(assignment);
                     }
                 }
             }
             (
                 Outcome::Raced(epoch, lower),
                 &Purpose::Prepare(Assignment { activity: Activity::Race(place), .. }),
-                _,
             ) => {
                 // The contestant with the best bound stands for the job.
                 if lower > self.record.lower {
@@ -202,20 +201,12 @@ impl Run {
             (
                 Outcome::Listed,
                 &Purpose::Prepare(Assignment { activity: Activity::List(index), .. }),
-                _,
             ) => self.finish_part(index),
-            (Outcome::Closed(finding), &Purpose::Search { node, budget, .. }, Some(frontier)) => {
-                self.begun_by.remove(&node);
-                self.workers
-                    .entry(held.worker)
-                    .and_modify(|presence| presence.has_closed_one = true);
-                frontier.close(node, budget, finding)?;
+            (Outcome::Closed(finding), Purpose::Search(search)) => {
+                self.close_subproblem(search, held.worker, finding)?
             }
-            (Outcome::Open(findings), &Purpose::Search { node, .. }, Some(frontier)) => {
-                self.record.stats.splits += u64::from(findings.len() > 1);
-                self.begun_by.insert(node, held.worker);
-                findings.into_iter().try_for_each(|finding| frontier.apply(finding))?;
-                self.revise(out);
+            (Outcome::Open(findings), Purpose::Search(search)) => {
+                self.reopen_subproblem(search, held.worker, findings)?
             }
             _ => self.conditioning.iter_mut().for_each(|sets| sets.end_lease(lease, None)),
         }
@@ -248,38 +239,6 @@ impl Run {
         if let Err(reason) = kept {
             self.ending = Some(Ending::Failed(reason));
         }
-    }
-
-    /// Brings the frontier up to date, and with it the bounds and the running subproblems.
-    pub(super) fn revise(&mut self, out: &mut Vec<Command>) {
-        let Some(mut frontier) = self.frontier.take() else { return };
-        frontier.revise(self.record.cutoff());
-        if let Some(valued) = frontier.solution(self.record.cutoff()) {
-            self.consider(valued);
-            frontier.revise(self.record.cutoff());
-        }
-        self.static_lower = self.static_lower.max(frontier.lower());
-        self.record.raise_lower(frontier.lower());
-
-        let mut pointless = Vec::new();
-        for (&lease, held) in &mut self.leases {
-            if let Purpose::Search { node, budget, .. } = &mut held.purpose {
-                match frontier.budget(*node) {
-                    None if held.runs_to_end => {}
-                    None => pointless.push(lease),
-                    Some(tighter) if tighter < *budget - 1e-9 => {
-                        *budget = tighter;
-                        out.push(Command::Instruct(
-                            held.worker,
-                            Instruction::Tighten(lease, tighter),
-                        ));
-                    }
-                    Some(_) => {}
-                }
-            }
-        }
-        pointless.into_iter().for_each(|lease| self.cancel(lease, out));
-        self.frontier = Some(frontier);
     }
 
     /// Publishes a change in the bounds.

@@ -6,7 +6,7 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::Duration;
 
 use crate::common::{check, medium_model, optimum_by_elimination, random_cache, random_frontier};
-use crate::{marginal_map, sums};
+use crate::sums;
 use aogrid_master::{Command, Event, JobState, Scheduler, WorkerId, WorkerInfo};
 use aogrid_model::{Answer, Progress, StopReason, generate};
 use aogrid_solver::{
@@ -214,43 +214,6 @@ fn jobs_get_cores_in_proportion_to_their_priorities() {
     }
     leases.sort_unstable();
     assert_eq!(leases, [1, 1, 2, 2, 2, 2, 2, 2]);
-}
-
-#[test]
-fn faults_do_not_change_a_marginal_map_answer() {
-    for seed in 0..16 {
-        let ((mut job, truth), mut rng) = (marginal_map::medium_job(seed), Rng::with_seed(seed));
-        let algorithm = [Algorithm::Auto, Algorithm::Aobb][rng.usize(..2)];
-        let (frontier, best) = (random_frontier(&mut rng), rng.usize(..4));
-        job.options = Options { algorithm, frontier, best, i_bound: Some(4), ..job.options };
-        let mut cluster = Cluster::of(3);
-        cluster.submit(1, &job);
-        cluster.run_with_faults(&mut rng);
-        let (answer, trace) = (cluster.answer(1), &cluster.traces[&1]);
-        marginal_map::check(&job, &truth, &answer, trace, &format!("seed {seed}"));
-    }
-}
-
-#[test]
-fn a_piece_that_is_retried_or_reported_twice_is_added_to_the_sum_once() {
-    let mut reassigned = 0;
-    for seed in 0..20 {
-        let (mut job, mut rng) =
-            (Job { model: medium_model(seed), ..Job::default() }, Rng::with_seed(seed));
-        job.options = sums::random_exact_options(
-            &job,
-            [Algorithm::Elimination, Algorithm::Counting][seed as usize % 2],
-            &mut rng,
-        );
-        job.options.frontier = FrontierPolicy::Count(40);
-        let mut cluster = Cluster::of(3);
-        cluster.submit(1, &job);
-        cluster.run_with_faults(&mut rng);
-        let (answer, truth) = (cluster.answer(1), sums::by_elimination(&job.model));
-        sums::check(&job, &truth, &answer, &cluster.traces[&1], &format!("seed {seed}"));
-        reassigned += answer.stats.reassigned;
-    }
-    assert!(reassigned > 0);
 }
 
 #[test]

@@ -5,4 +5,5 @@ mod common;
 mod faults;
 mod m_best;
 mod marginal_map;
+mod simulated;
 mod sums;

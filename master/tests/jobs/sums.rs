@@ -71,7 +71,7 @@ pub fn check(job: &Job, truth: &Option<Truth>, answer: &Answer, trace: &[Progres
     assert!(answer.marginals.is_none() || marginal_error(answer, truth) < 1e-9, "{case}");
 }
 
-const EXACT: [Algorithm; 4] =
+pub const EXACT: [Algorithm; 4] =
     [Algorithm::Auto, Algorithm::Counting, Algorithm::Elimination, Algorithm::Cutset];
 
 pub fn random_exact_options(job: &Job, algorithm: Algorithm, rng: &mut Rng) -> Options {

@@ -114,6 +114,17 @@ impl Threads {
         .unwrap_or(0)
     }
 
+    /// The items at the places up to `len`, for items that are quick to make.
+    pub fn collect<T: Send>(&self, len: usize, item: impl Fn(usize) -> T + Send + Sync) -> Vec<T> {
+        const LEAST_PER_THREAD: usize = 1 << 12;
+        match Some(self).filter(|_| len >= 2 * LEAST_PER_THREAD).and_then(Self::pool) {
+            Some(pool) => pool.install(|| {
+                (0..len).into_par_iter().with_min_len(LEAST_PER_THREAD).map(item).collect()
+            }),
+            None => (0..len).map(item).collect(),
+        }
+    }
+
     fn pool(&self) -> Option<&ThreadPool> {
         let start = || ThreadPoolBuilder::new().num_threads(self.count).build().ok();
         if self.count > 1 { self.pool.get_or_init(start).as_ref() } else { None }

@@ -55,6 +55,8 @@ struct Frame {
     key: Option<Key>,
     /// The node count when it was entered.
     entered: u64,
+    /// The count of taught nodes then.
+    taught: u64,
     /// The node count when the longest-waiting subproblem below it last ran.
     waiting_since: u64,
     /// Whether the cache has seen it, so that it may have seen its children too.
@@ -76,6 +78,8 @@ pub struct Aobb<'a> {
     assignment: Vec<State>,
     indices: Vec<Lanes>,
     nodes: u64,
+    /// The nodes that lessons would save another worker.
+    taught: u64,
 }
 
 enum Step {
@@ -125,7 +129,7 @@ impl NodeSearch for Aobb<'_> {
         self.survey();
         for frame in self.active().into_iter().map(|var| &self.frames[var]) {
             if let Some(key) = frame.key {
-                self.cache.put(
+                self.cache.store(
                     key,
                     Entry { excess: frame.counted, best: None },
                     self.nodes - frame.entered,
@@ -152,7 +156,20 @@ impl<'a> Aobb<'a> {
             frames[top].status = Status::Refuted;
         }
         let (untried, indices) = (vec![0.0; space.states()], space.scratch());
-        Self { space, cache, rotates, top, base, frames, untried, assignment, indices, nodes: 0 }
+        let (nodes, taught) = (0, 0);
+        Self {
+            space,
+            cache,
+            rotates,
+            top,
+            base,
+            frames,
+            untried,
+            assignment,
+            indices,
+            nodes,
+            taught,
+        }
     }
 
     #[inline(always)]
@@ -185,6 +202,7 @@ impl<'a> Aobb<'a> {
         frame.status = Status::Active;
         (frame.limit, frame.best, frame.refuted) = (budget, Cost::INFINITY, Cost::INFINITY);
         (frame.key, frame.entered, frame.revisited) = (key, self.nodes, known.is_some());
+        frame.taught = self.taught;
         Step::Next(var)
     }
 
@@ -213,11 +231,13 @@ impl<'a> Aobb<'a> {
         if let Some(key) = frame.key
             && (solved || nodes >= if node.merges { 1 } else { COSTLY_NODES })
         {
-            self.cache.put(
-                key,
-                Entry { excess: bound, best: solved.then_some(frame.best_state) },
-                nodes,
-            );
+            let entry = Entry { excess: bound, best: solved.then_some(frame.best_state) };
+            self.cache.store(key, entry, nodes);
+            // A lesson is worth only what those below it do not save already.
+            let untaught = nodes.saturating_sub(self.taught - frame.taught);
+            if node.merges && self.cache.note(key, entry, untaught) {
+                self.taught += untaught;
+            }
         }
         Step::Return(var, bound)
     }

@@ -3,6 +3,7 @@
 //! With arc costs shifted to be non-negative, a pass finds a solution within w times the optimum,
 //! which gives a bound too. Weighted values are no bounds, so each pass has a cache of its own.
 
+use aogrid_inference::kernel::Threads;
 use aogrid_inference::{Meter, Ticks};
 use aogrid_model::{Cost, State, VarId};
 
@@ -107,7 +108,7 @@ impl NodeSearch for WeightedRbfaoo<'_> {
         {
             let wanted = (CACHE_BYTES_PER_NODE * (self.walker.nodes + 64)).min(self.cache_bytes);
             if wanted > 3 * cache.bytes() {
-                cache.resize(wanted);
+                cache.resize(wanted, &Threads::new(1));
                 meter.spend(wanted / 4);
             }
             let settings = Settings {

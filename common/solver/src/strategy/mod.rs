@@ -18,12 +18,17 @@ use crate::{Algorithm, Epoch, FrontierPolicy, Job};
 pub(crate) const MOST_PLANNERS: usize = 4;
 /// Each part looks for m assignments of its own, so more would mostly repeat work.
 const MOST_PARTS: usize = 64;
-/// A round takes another core for each this much effort. Easy models never leave one thread.
+/// A round takes as many cores as it has this much effort, to this power. Easy models never leave
+/// one thread, and hard ones soon have a whole cluster.
 const EFFORT_PER_CORE: f64 = 1.5e6;
+const CORES_EXPONENT: f64 = 1.5;
 /// The first round under an explicit frontier, long enough for every worker to take part.
 const EXPLICIT_FRONTIER_EFFORT: f64 = 2e7;
 /// From this effort on, a search keeps its progress in the frontier even on one core.
 const LONG_ROUND_EFFORT: f64 = 4e9;
+/// A search hands back its progress at least this often, which bounds what a lost worker or a
+/// restart costs, and how long another job waits for the core.
+const LONGEST_SEARCH: Ticks = 30_000_000_000;
 const YOUNG_EFFORT: f64 = 3e7;
 const LARGEST_EFFORT: f64 = 1e15;
 const FIRST_EFFORT: f64 = 7e5;
@@ -79,11 +84,18 @@ pub enum Activity {
     Underestimate,
 }
 
-/// One lease's worth of an activity.
+/// One core's share of an activity.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Assignment {
     pub activity: Activity,
     pub allowance: Ticks,
+}
+
+impl Assignment {
+    pub fn for_one_lease(&self) -> Ticks {
+        let most = if self.activity == Activity::Branch { LONGEST_SEARCH } else { Ticks::MAX };
+        self.allowance.min(most)
+    }
 }
 
 /// Where a job stands between rounds.
@@ -124,6 +136,8 @@ impl Share {
 pub struct Strategy {
     algorithm: Algorithm,
     reduces: bool,
+    /// Whether a later plan could differ from the first.
+    plans_again: bool,
     /// Whether the job sums over everything.
     is_sum: bool,
     /// The part of their shares that estimates get in this round.
@@ -161,6 +175,7 @@ impl Strategy {
             is_sum: job.options.task.is_sum(),
             estimating: 1.0,
             reduces: job.options.reduces(),
+            plans_again: job.options.reduces() || job.options.ordering.is_none(),
             explicit_frontier,
             contestants: job.options.dovetail,
             parts: 0,
@@ -226,7 +241,7 @@ impl Strategy {
         let useful = if self.explicit_frontier || self.contestants > 0 {
             available
         } else {
-            (self.effort / EFFORT_PER_CORE) as usize
+            (self.effort / EFFORT_PER_CORE).powf(CORES_EXPONENT) as usize
         };
         let cores = useful.min(available).max(1);
         self.search_left *= cores as f64 / self.cores as f64;
@@ -270,11 +285,8 @@ impl Strategy {
             };
         }
         let share = self.plan.for_next_round(PLAN_SHARE / 8.0);
-        self.prepare(
-            Activity::Plan { reduce },
-            share,
-            if first { 1 } else { self.cores.min(MOST_PLANNERS) },
-        );
+        let planners = if self.plans_again { self.cores.min(MOST_PLANNERS) } else { 0 };
+        self.prepare(Activity::Plan { reduce }, share, if first { 1 } else { planners });
         if searches_locally && !self.explicit_frontier {
             self.prepare(Activity::Branch, self.branch, self.cores);
         }
@@ -331,6 +343,12 @@ impl Strategy {
         self.preparation.extend(std::iter::repeat_n(assignment, copies));
     }
 
+    /// Queues what one lease has left of an assignment.
+    pub fn go_on_with(&mut self, assignment: Assignment) {
+        let allowance = assignment.allowance - assignment.for_one_lease();
+        self.preparation.extend((allowance > 0).then_some(Assignment { allowance, ..assignment }));
+    }
+
     fn search_per_core(&self) -> f64 {
         self.effort * self.search_share
     }
@@ -377,6 +395,7 @@ impl Strategy {
     pub fn lend_search(&mut self) -> Ticks {
         let allowance =
             self.search_left.clamp(self.search_per_core() / 8.0, self.search_per_core());
+        let allowance = allowance.min(LONGEST_SEARCH as f64);
         self.search_left -= allowance;
         allowance as Ticks
     }

@@ -44,6 +44,7 @@ impl Context<'_> {
                 let cost = network.cost(&assignment);
                 self.offer(epoch.lift(assignment), cost);
             }
+            self.pace();
             self.cutoff = self.cutoff.min(self.task.signals.budget());
             search.tighten(self.cutoff);
         }

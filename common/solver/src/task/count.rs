@@ -1,12 +1,12 @@
 //! Leases that count one cube of the original model by search.
 
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 
 use aogrid_model::{Evidence, Task};
 use aogrid_search::counting::{Counter, clause_bytes};
 
 use super::Context;
-use crate::Outcome;
+use crate::{Outcome, pace};
 
 /// Enough to split a cube among a thousand cores at once.
 const SPLITTERS: usize = 10;
@@ -31,15 +31,15 @@ impl Context<'_> {
                 splitters: counter.split_variables(cube, SPLITTERS),
             },
         };
-        let counters = &self.task.workspace.counters;
-        counters.lock().unwrap_or_else(PoisonError::into_inner).idle.push((paused, counter));
+        self.pace();
+        pace::lock(&self.task.workspace.counters).idle.push((paused, counter));
         outcome
     }
 
     /// `None` if the clauses do not fit the memory.
     fn counter_for(&mut self, cube: &Evidence) -> Option<Counter> {
         let workspace = &self.task.workspace;
-        let mut counters = workspace.counters.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut counters = pace::lock(&workspace.counters);
         let find = |wanted| counters.idle.iter().position(|(own, _)| own.as_ref() == wanted);
         if let Some(at) = find(Some(cube)) {
             return Some(counters.idle.remove(at).1);

@@ -8,7 +8,7 @@ use aogrid_inference::sums::{Evaluator, Limits, Mixture, Narrowing, SumPlan};
 use aogrid_model::{Cost, State, Task, VarId};
 
 use super::Context;
-use crate::{Algorithm, Epoch, EpochId, Outcome};
+use crate::{Algorithm, Epoch, EpochId, Outcome, pace};
 
 /// Mending the ordering around a cutset may take one part in this many of the allowance.
 const ORDERING_SHARE: u64 = 64;
@@ -67,7 +67,7 @@ impl Context<'_> {
     /// `None` if a piece would take more than the allowance.
     fn elimination(&mut self, epoch: &Epoch, given: &[VarId]) -> Option<Arc<Elimination>> {
         let (workspace, options) = (&self.task.workspace, &self.job.options);
-        let mut kept = workspace.elimination.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut kept = pace::lock(&workspace.elimination);
         if let Some(kept) =
             kept.as_ref().filter(|kept| kept.epoch == epoch.id && kept.given == given)
         {

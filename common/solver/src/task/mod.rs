@@ -13,6 +13,7 @@ mod race;
 mod search;
 mod unconstrained;
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
@@ -26,7 +27,7 @@ pub(crate) use count::Counters;
 pub(crate) use eliminate::Elimination;
 
 use crate::workspace::LoadedEpoch;
-use crate::{Job, Lease, News, Outcome, Report, Usage, Work, Workspace};
+use crate::{Job, Lease, News, Outcome, Report, Usage, Work, Workspace, pace};
 
 /// What other threads can tell a running task. It looks at them between slices of work.
 pub struct Signals {
@@ -76,6 +77,7 @@ struct Outbox<'a> {
     /// Not yet reported.
     usage: Usage,
     reported_ticks: u64,
+    paced_ticks: u64,
 }
 
 impl Task {
@@ -89,15 +91,24 @@ impl Task {
         self.signals.clone()
     }
 
-    /// Does the work, delivers news as it comes, and returns the final report.
+    /// Does the work, delivers news as it comes, and returns the final report, even after a panic.
     pub fn run(&self, deliver: &dyn Fn(Report)) -> Report {
+        catch_unwind(AssertUnwindSafe(|| self.work(deliver))).unwrap_or_else(|panic| {
+            let text = panic.downcast_ref::<String>().map(String::as_str);
+            let reason = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("a panic");
+            let news = News::Finished(Outcome::Failed(reason.into()));
+            Report { lease: self.lease.id, usage: Usage::default(), news }
+        })
+    }
+
+    fn work(&self, deliver: &dyn Fn(Report)) -> Report {
         let mut context = Context {
             task: self,
             job: &self.workspace.job,
             meter: Meter::new(self.lease.allowance, &self.signals.stop),
             rng: Rng::with_seed(self.lease.seed),
             cutoff: self.lease.cutoff,
-            outbox: Outbox { deliver, usage: Usage::default(), reported_ticks: 0 },
+            outbox: Outbox { deliver, usage: Usage::default(), reported_ticks: 0, paced_ticks: 0 },
         };
         self.workspace
             .listing
@@ -150,8 +161,8 @@ impl Task {
             (Work::Propagate, Some(loaded)) => context.propagate(&loaded.epoch),
             (Work::Underestimate, Some(loaded)) => context.underestimate(&loaded.epoch),
             (&Work::Probe { heuristic }, Some(loaded)) => context.probe(loaded, heuristic),
-            (Work::Node { heuristic, node, budget, hands_back }, Some(loaded)) => {
-                context.solve_node(loaded, *heuristic, node, *budget, *hands_back)
+            (Work::Node { heuristic, node, budget, hands_back, lesson_nodes }, Some(loaded)) => {
+                context.solve_node(loaded, *heuristic, node, *budget, *hands_back, *lesson_nodes)
             }
         };
         context.report(News::Finished(outcome))
@@ -159,7 +170,14 @@ impl Task {
 }
 
 impl Context<'_> {
+    /// Lets a simulator charge for the work so far, and deliver the signals that are due.
+    fn pace(&mut self) {
+        let spent = self.meter.spent();
+        pace::worked(spent - std::mem::replace(&mut self.outbox.paced_ticks, spent));
+    }
+
     fn report(&mut self, news: News) -> Report {
+        self.pace();
         let ticks = self.meter.spent()
             - std::mem::replace(&mut self.outbox.reported_ticks, self.meter.spent());
         Report {

@@ -13,7 +13,7 @@ use aogrid_search::counting::constrainedness;
 use super::Context;
 use super::ascent::{Costs, DELETIONS_TO_APPLY};
 use crate::epoch::Lineage;
-use crate::{Epoch, News, Outcome, Work};
+use crate::{Epoch, News, Outcome, Work, pace};
 
 /// The loop goes round again while a turn removes this share of the states.
 const WORTHWHILE_SHRINKING: f64 = 0.03;
@@ -47,8 +47,9 @@ impl Context<'_> {
         keep_order: bool,
     ) -> Option<Arc<Epoch>> {
         let planners = &self.task.workspace.planners;
-        let wait = || planners[self.task.lease.id as usize % planners.len()].lock().ok();
-        let _memory = planners.iter().find_map(|planner| planner.try_lock().ok()).or_else(wait);
+        let wait = || pace::lock(&planners[self.task.lease.id as usize % planners.len()]);
+        let _memory =
+            planners.iter().find_map(|planner| planner.try_lock().ok()).unwrap_or_else(wait);
         let (network, lineage) = match base {
             Some(base) => (base.ordered.network.clone(), base.lineage.clone()),
             None => (self.job.network(), Lineage::default()),

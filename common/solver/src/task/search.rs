@@ -17,7 +17,6 @@ use crate::{Algorithm, Epoch, Lessons, News, Outcome};
 
 /// How often a search looks at its signals.
 pub(super) const POLL_TICKS: Ticks = 200_000;
-const TICKS_BETWEEN_LESSONS: Ticks = 20_000_000;
 /// Reports come at doubling intervals, up to this.
 const LONGEST_SILENCE: Ticks = 50_000_000;
 /// A search does at least this part of its allowance before it agrees to split, so that pieces
@@ -101,6 +100,7 @@ impl Context<'_> {
         node: &NodeId,
         budget: Cost,
         hands_back: bool,
+        lesson_nodes: u64,
     ) -> Outcome {
         let (workspace, signals) = (&self.task.workspace, &self.task.signals);
         let Some(heuristic) =
@@ -120,7 +120,7 @@ impl Context<'_> {
             .then(|| self.own_heuristic_ticks());
         self.meter.spend(30 * loaded.epoch.ordered.network.variables() as Ticks);
         let (mut budget, mut next_report, mut counted) = (budget, 0, 0);
-        let mut next_lessons = TICKS_BETWEEN_LESSONS;
+        heuristic.cache.note_lessons_from(lesson_nodes);
         let splits = loop {
             budget = budget.min(signals.budget());
             search.tighten(budget);
@@ -130,11 +130,8 @@ impl Context<'_> {
                 search.nodes() - std::mem::replace(&mut counted, search.nodes()),
                 started,
             );
-
-            if self.meter.spent() >= next_lessons {
-                next_lessons = self.meter.spent() + TICKS_BETWEEN_LESSONS;
-                self.teach(&heuristic);
-            }
+            self.pace();
+            self.teach(&heuristic);
             if self.meter.stopped() {
                 return Outcome::Done;
             } else if search.is_finished() {
@@ -200,8 +197,7 @@ impl Context<'_> {
 
     /// Workers have caches of their own, and would otherwise repeat each other's work.
     fn teach(&mut self, heuristic: &Heuristic) {
-        let entries = heuristic.cache.take_lessons();
-        if !entries.is_empty() {
+        if let Some(entries) = heuristic.cache.take_lessons() {
             let lessons = Lessons {
                 epoch: heuristic.epoch,
                 heuristic: heuristic.space.fingerprint(),
