@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-/// About a nanosecond of work on one core.
+/// One to three nanoseconds of work on one core.
 pub type Ticks = u64;
 
 /// An allowance of work, and a flag by which another thread can end it early.
