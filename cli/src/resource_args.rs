@@ -13,7 +13,7 @@ use crate::{allocator, values};
 pub const PROCESS_BYTES: u64 = 16 << 20;
 /// By default there is at most one thread for this much memory: each has a heap of its own.
 const BYTES_PER_THREAD: u64 = 32 << 20;
-const LEAST_BYTES_PER_THREAD: u64 = 16 << 20;
+pub const LEAST_BYTES_PER_THREAD: u64 = 16 << 20;
 const MAX_THREADS: u64 = 4096;
 
 #[derive(Args)]

@@ -14,6 +14,7 @@ use serde::Serialize;
 use crate::failure::Failure;
 use crate::job_args::JobArgs;
 use crate::output::{Addendum, OutputArgs, Reporter};
+use crate::resource_args::{LEAST_BYTES_PER_THREAD, PROCESS_BYTES};
 use crate::values;
 
 /// Each is a thread of this process.
@@ -68,9 +69,26 @@ impl SimulateArgs {
             )));
         }
         let memory = self.memory.unwrap_or(Resources::default_memory() / workers as u64);
+        let least = PROCESS_BYTES + threads as u64 * LEAST_BYTES_PER_THREAD;
+        if memory < least {
+            return Err(Failure::Input(format!(
+                "each worker has {} of memory, and needs {}: raise --memory",
+                ByteSize(memory),
+                ByteSize(least)
+            )));
+        }
         self.output.protect(&self.job.inputs())?;
         let mut reporter = Reporter::new(&self.output)?;
         let job = Arc::new(self.job.load(None, &self.output)?);
+        let algorithm = job.options.algorithm;
+        let mut searches = (0..job.options.dovetail).map(|place| algorithm.for_contestant(place));
+        if threads > 1
+            && (algorithm.takes_whole_worker() || searches.any(|it| it.takes_whole_worker()))
+        {
+            return Err(Failure::Input(
+                "sprbfaoo races real threads, so it can be simulated only with --threads 1".into(),
+            ));
+        }
         let cluster =
             Cluster { workers, resources: Resources { threads, memory }, latency, faults };
         let (answer, figures) = simulate(job, cluster, |progress| reporter.progress(progress))

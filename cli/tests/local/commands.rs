@@ -50,4 +50,6 @@ fn simulate_gives_the_answer_of_solve_and_says_that_it_is_simulated() {
     assert_eq!(simulated["simulated"]["cores"], 6);
     assert!(sandbox.stdout(command).contains("every time here is virtual"));
     sandbox.assert_refused("simulate grid.uai --workers 100 --threads 100", "at most 4096");
+    sandbox.assert_refused("simulate grid.uai --workers 2 --memory 1MiB", "raise --memory");
+    sandbox.assert_refused(&format!("{command} --algorithm sprbfaoo"), "--threads 1");
 }

@@ -21,7 +21,8 @@ impl Frontier {
     /// looser than they could be, and tips that have come to matter again only wait.
     pub fn is_due(&self) -> bool {
         self.changes * NODES_PER_CHANGE >= self.nodes.len()
-            || self.has_changed() && self.waited >= REST * self.revision_ticks()
+            || self.has_changed()
+                && (self.waited >= REST * self.revision_ticks() || self.open().next().is_none())
     }
 
     fn revision_ticks(&self) -> Ticks {

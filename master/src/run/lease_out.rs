@@ -62,11 +62,14 @@ impl Run {
                 }
             } else if planning {
                 // A new epoch will seldom be worth moving to, so the old one is searched meanwhile.
-                return self.heuristic_at_limit
+                let leased = self.heuristic_at_limit
                     && self.frontier.is_some()
                     && !self.strategy.has_no_frontier()
                     && self.strategy.has_search_left()
                     && self.search(offer, out);
+                if leased || !self.record.is_proved() {
+                    return leased;
+                }
             } else if self.strategy.has_no_frontier() {
                 if self.is_running(|activity| activity != Activity::Value) {
                     return false;
@@ -189,7 +192,8 @@ impl Run {
             Activity::FactorSets => Work::FactorSets,
             Activity::Probe => Work::Probe { heuristic: self.strategy.heuristic() },
         };
-        self.send(work, assignment.for_one_lease(), Purpose::Prepare(assignment), offer, out);
+        let allowance = self.strategy.for_one_lease(assignment);
+        self.send(work, allowance, Purpose::Prepare(assignment), offer, out);
         true
     }
 

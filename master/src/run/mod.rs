@@ -218,7 +218,7 @@ impl Run {
             && !matches!(assignment.activity, Activity::Value | Activity::Sum | Activity::Count)
         {
             self.conditioning.iter_mut().for_each(|sets| sets.end_lease(lease, None));
-            self.strategy.preparation.push_front(assignment);
+            self.strategy.retry(assignment);
         }
     }
 

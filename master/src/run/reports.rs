@@ -171,6 +171,7 @@ impl Run {
                 if self.consider_epoch(epoch) {
                     self.strategy.credit(assignment.activity);
                 }
+                self.strategy.go_on_with(*assignment);
                 self.retire_old_epochs(out);
             }
             (Outcome::Branched(left), &Purpose::Prepare(assignment)) => {
@@ -208,7 +209,12 @@ impl Run {
             (Outcome::Open(findings), Purpose::Search(search)) => {
                 self.reopen_subproblem(search, held.worker, findings)?
             }
-            _ => self.conditioning.iter_mut().for_each(|sets| sets.end_lease(lease, None)),
+            (_, purpose) => {
+                self.conditioning.iter_mut().for_each(|sets| sets.end_lease(lease, None));
+                if let &Purpose::Prepare(assignment) = purpose {
+                    self.strategy.go_on_with(assignment);
+                }
+            }
         }
         Ok(())
     }

@@ -49,6 +49,9 @@ impl Run {
             }
         }
 
+        if self.frontier.as_ref().is_some_and(Frontier::has_changed) {
+            self.revise(out);
+        }
         self.cancel_all(|purpose| matches!(purpose, Purpose::Search(_)), out);
         // The subproblems of a lost worker are redone as part of the new frontier.
         self.record.stats.reassigned += std::mem::take(&mut self.orphans).len() as u64;
@@ -61,7 +64,7 @@ impl Run {
             policy => policy,
         };
         let mut frontier = Frontier::new(latest, self.job.clone());
-        if self.strategy.has_search_left()
+        if self.job.options.algorithm.searches_nodes()
             && let Err(reason) = frontier.split_centrally(policy, offer.cores, self.record.cutoff())
         {
             self.ending = Some(Ending::Failed(reason));
@@ -97,10 +100,7 @@ impl Run {
             return false;
         }
         let mut node = self.next_node(offer.worker);
-        let may_have_more = |frontier: &Frontier| {
-            frontier.has_grown() || self.leased.is_empty() && frontier.has_changed()
-        };
-        if node.is_none() && self.frontier.as_ref().is_some_and(may_have_more) {
+        if node.is_none() && self.frontier.as_ref().is_some_and(Frontier::has_grown) {
             self.revise(out);
             self.announce(offer.now, out);
             node = self.next_node(offer.worker);
@@ -123,7 +123,8 @@ impl Run {
             hands_back,
             lesson_nodes: lesson_nodes(offer),
         };
-        let (features, allowance) = (frontier.features(node), self.strategy.lend_search());
+        let (features, allowance) =
+            (frontier.features(node), self.strategy.lend_search(hands_back));
         self.leased.insert(node);
         self.record.stats.reassigned += u64::from(self.orphans.remove(&node));
         let search = Search { node, budget, allowance, spent: 0, features, asked_to_split: false };

@@ -37,6 +37,9 @@ pub enum StoreError {
     InUse(PathBuf),
     #[error("cannot write {}: the disk is full", .0.display())]
     Full(PathBuf),
+    /// The file system has failed, which says nothing about what is stored.
+    #[error("cannot read or write {}: {cause}", path.display())]
+    Unreadable { path: PathBuf, cause: Cause },
     #[error("cannot use {}: {cause}", path.display())]
     Other { path: PathBuf, cause: Cause },
 }
@@ -46,6 +49,7 @@ impl StoreError {
         match cause.downcast_ref().and_then(rusqlite::Error::sqlite_error_code) {
             Some(ErrorCode::DiskFull) => Self::Full(path.into()),
             Some(ErrorCode::DatabaseBusy) => Self::InUse(path.into()),
+            Some(ErrorCode::SystemIoFailure) => Self::Unreadable { path: path.into(), cause },
             _ => Self::Other { path: path.into(), cause },
         }
     }
@@ -223,7 +227,10 @@ impl Store {
             let sql = "SELECT time_limit FROM jobs WHERE id = ?";
             let limit: Option<f64> = db.query_row(sql, [key], |row| row.get(0))?;
             job.options.time_limit = limit.and_then(|limit| Duration::try_from_secs_f64(limit).ok());
-            let snapshot = Parts::of(db, key, SNAPSHOT).get().ok().flatten();
+            let snapshot = match Parts::of(db, key, SNAPSHOT).get() {
+                Err(cause) if cause.is::<rusqlite::Error>() => return Err(cause),
+                decoded => decoded.ok().flatten(),
+            };
             if let Some(answer) = answer.filter(|_| snapshot.is_none()) {
                 warn!(job = id, "this release cannot read the job's progress, and keeps only its best assignment");
                 let states = answer.assignment.map(|all| all.into_iter().map(Option::unwrap_or_default).collect());

@@ -26,9 +26,9 @@ const CORES_EXPONENT: f64 = 1.5;
 const EXPLICIT_FRONTIER_EFFORT: f64 = 2e7;
 /// From this effort on, a search keeps its progress in the frontier even on one core.
 const LONG_ROUND_EFFORT: f64 = 4e9;
-/// A search hands back its progress at least this often, which bounds what a lost worker or a
+/// Work that can go on hands back its progress this often, which bounds what a lost worker or a
 /// restart costs, and how long another job waits for the core.
-const LONGEST_SEARCH: Ticks = 30_000_000_000;
+const LONGEST_LEASE: Ticks = 30_000_000_000;
 const YOUNG_EFFORT: f64 = 3e7;
 const LARGEST_EFFORT: f64 = 1e15;
 const FIRST_EFFORT: f64 = 7e5;
@@ -91,13 +91,6 @@ pub struct Assignment {
     pub allowance: Ticks,
 }
 
-impl Assignment {
-    pub fn for_one_lease(&self) -> Ticks {
-        let most = if self.activity == Activity::Branch { LONGEST_SEARCH } else { Ticks::MAX };
-        self.allowance.min(most)
-    }
-}
-
 /// Where a job stands between rounds.
 pub struct Standing {
     /// The work of one pass over the latest epoch.
@@ -142,6 +135,7 @@ pub struct Strategy {
     is_sum: bool,
     /// The part of their shares that estimates get in this round.
     estimating: f64,
+    has_join_tree: bool,
     explicit_frontier: bool,
     contestants: usize,
     /// The parts to list, once the optimum of an m-best job is proved.
@@ -175,6 +169,7 @@ impl Strategy {
             is_sum: job.options.task.is_sum(),
             estimating: 1.0,
             reduces: job.options.reduces(),
+            has_join_tree: job.has_sums() || job.options.algorithm == Algorithm::JointreeBb,
             plans_again: job.options.reduces() || job.options.ordering.is_none(),
             explicit_frontier,
             contestants: job.options.dovetail,
@@ -343,10 +338,29 @@ impl Strategy {
         self.preparation.extend(std::iter::repeat_n(assignment, copies));
     }
 
+    /// The part of an assignment that its next lease gets.
+    pub fn for_one_lease(&self, assignment: Assignment) -> Ticks {
+        let can_go_on = match assignment.activity {
+            Activity::Anneal | Activity::Neighbourhoods | Activity::Plan { .. } => true,
+            // A join tree is sized by the allowance, and built again by each lease.
+            Activity::Branch => !self.has_join_tree,
+            _ => false,
+        };
+        if can_go_on { assignment.allowance.min(LONGEST_LEASE) } else { assignment.allowance }
+    }
+
     /// Queues what one lease has left of an assignment.
     pub fn go_on_with(&mut self, assignment: Assignment) {
-        let allowance = assignment.allowance - assignment.for_one_lease();
+        let allowance = assignment.allowance - self.for_one_lease(assignment);
         self.preparation.extend((allowance > 0).then_some(Assignment { allowance, ..assignment }));
+    }
+
+    /// Queues an assignment whose worker was lost. A long one is halved, or it might outlive every
+    /// worker that takes it.
+    pub fn retry(&mut self, assignment: Assignment) {
+        let is_long = self.for_one_lease(assignment) > LONGEST_LEASE;
+        let allowance = assignment.allowance / if is_long { 2 } else { 1 };
+        self.preparation.push_front(Assignment { allowance, ..assignment });
     }
 
     fn search_per_core(&self) -> f64 {
@@ -392,10 +406,11 @@ impl Strategy {
     }
 
     /// The allowance for a subproblem, which is charged to the round in advance.
-    pub fn lend_search(&mut self) -> Ticks {
+    /// One that does not hand back its progress may need any length of time in one piece.
+    pub fn lend_search(&mut self, hands_back: bool) -> Ticks {
         let allowance =
             self.search_left.clamp(self.search_per_core() / 8.0, self.search_per_core());
-        let allowance = allowance.min(LONGEST_SEARCH as f64);
+        let allowance = if hands_back { allowance.min(LONGEST_LEASE as f64) } else { allowance };
         self.search_left -= allowance;
         allowance as Ticks
     }
@@ -409,5 +424,46 @@ impl Strategy {
     /// it is better to start again from the root, under the next heuristic.
     pub fn keeps_progress(&self) -> bool {
         self.cores > 1 || self.effort >= LONG_ROUND_EFFORT
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Options;
+
+    fn after_a_week(algorithm: Algorithm) -> Strategy {
+        let options = Options { algorithm, ..Options::default() };
+        let mut strategy = Strategy::new(&Job { options, ..Job::default() });
+        strategy.effort = 1e14;
+        strategy.begin_round(1, None);
+        strategy.preparation.clear();
+        strategy
+    }
+
+    #[test]
+    fn only_work_that_can_go_on_is_cut_into_short_leases() {
+        let mut strategy = after_a_week(Algorithm::Auto);
+        assert_eq!(strategy.lend_search(true), LONGEST_LEASE);
+        assert!(strategy.lend_search(false) > LONGEST_LEASE);
+
+        let long = Assignment { activity: Activity::Branch, allowance: LONGEST_LEASE + 5 };
+        assert_eq!(strategy.for_one_lease(long), LONGEST_LEASE);
+        strategy.go_on_with(long);
+        let rest = strategy.preparation.pop_front().unwrap();
+        strategy.go_on_with(rest);
+        assert!(rest.allowance == 5 && strategy.preparation.is_empty());
+        assert_eq!(after_a_week(Algorithm::JointreeBb).for_one_lease(long), long.allowance);
+    }
+
+    #[test]
+    fn a_long_lease_that_keeps_being_lost_becomes_short() {
+        let mut strategy = after_a_week(Algorithm::Auto);
+        let mut race = Assignment { activity: Activity::Race(0), allowance: 8 * LONGEST_LEASE };
+        for _ in 0..5 {
+            strategy.retry(race);
+            race = strategy.preparation.pop_front().unwrap();
+        }
+        assert_eq!(race.allowance, LONGEST_LEASE);
     }
 }

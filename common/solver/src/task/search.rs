@@ -191,7 +191,10 @@ impl Context<'_> {
         {
             self.offer_found(&loaded.epoch, space, states);
         }
+        self.pace();
         self.meter.spend(self.meter.left());
+        // That took no time.
+        self.outbox.paced_ticks = self.meter.spent();
         Outcome::Open(vec![Finding::at_least(node.clone(), search.bounds().0)])
     }
 

@@ -28,6 +28,7 @@ impl Hub {
                     continue;
                 }
                 Ok(None) => "its model is missing from the store".into(),
+                Err(error @ StoreError::Unreadable { .. }) => return Err(error),
                 Err(error) => error.to_string(),
             };
             // One damaged job must not keep the others from running.
@@ -49,7 +50,7 @@ impl Hub {
         let stored = self.store.load(id)?.filter(|_| job.state == JobState::Ended);
         let Some(mut stored) = stored else {
             return Err(Status::invalid_argument(format!(
-                "job {id} is over; only one that reached its time limit or was cancelled can be resumed"
+                "job {id} is over; only one that reached its time or memory limit, or was cancelled, can be resumed"
             )));
         };
         stored.job.options.time_limit = more.map(|more| more.saturating_add(stored.elapsed));
@@ -107,7 +108,7 @@ impl Hub {
             let may_go_on = job.state == JobState::Running
                 || matches!(
                     answer.stop_reason,
-                    Some(StopReason::TimeLimit | StopReason::Cancelled)
+                    Some(StopReason::TimeLimit | StopReason::MemoryLimit | StopReason::Cancelled)
                 );
             let history = self.unsaved.get(&id).map_or(&[][..], Vec::as_slice);
             self.store.save(
@@ -125,10 +126,11 @@ impl Hub {
 #[cfg(test)]
 mod tests {
     use aogrid_model::generate;
-    use aogrid_solver::{Job, Options};
+    use aogrid_solver::{Instruction, Job, News, Options, Outcome, Report, Usage};
     use tempfile::TempDir;
 
     use super::*;
+    use crate::WorkerInfo;
     use crate::store::Store;
 
     fn hub(folder: &TempDir) -> Hub {
@@ -177,6 +179,24 @@ mod tests {
         let stored = hub.store.load(id).unwrap().unwrap();
         assert!(stored.snapshot.is_none());
         assert_eq!(stored.job.options.warm_start, job().options.warm_start);
+    }
+
+    #[test]
+    fn a_job_that_fitted_no_worker_can_be_resumed() {
+        let folder = TempDir::new().unwrap();
+        let mut hub = hub(&folder);
+        let (stream, mut instructions) = tokio::sync::mpsc::unbounded_channel();
+        let worker = hub.join(WorkerInfo { name: "small".into(), threads: 1, memory: 1 }, stream);
+        let id = hub.submit(job(), Duration::ZERO).unwrap();
+        while let Ok(instruction) = instructions.try_recv() {
+            if let Instruction::Run(lease) = instruction {
+                let news = News::Finished(Outcome::OutOfMemory);
+                hub.report(worker, Report { lease: lease.id, usage: Usage::default(), news });
+            }
+        }
+        assert_eq!(states(&hub), [JobState::Ended]);
+        hub.resume(id, None).unwrap();
+        assert_eq!(states(&hub), [JobState::Running]);
     }
 
     #[test]
