@@ -107,7 +107,8 @@ fn shortened(words: impl ExactSizeIterator<Item = String>) -> String {
 fn effort(stats: &Stats) -> Vec<(&'static str, String)> {
     let Stats { reduced_variables, width, height, i_bound, subproblems, reassigned, .. } = *stats;
     let work = |count: u64, unit, rate| {
-        format!("{} {unit}, {}/s", abbreviated(count as f64), abbreviated(rate))
+        let rate = if rate > 0.0 { format!(", {}/s", abbreviated(rate)) } else { String::new() };
+        format!("{} {unit}{rate}", abbreviated(count as f64))
     };
     let mut rows = Vec::new();
     if reduced_variables > 0 {

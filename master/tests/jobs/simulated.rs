@@ -97,7 +97,12 @@ fn faults_never_change_a_sum() {
             (Job { model, ..Job::default() }, truth)
         },
         |job, rng| {
-            let algorithm = sums::EXACT[rng.usize(..sums::EXACT.len())];
+            // The models with few variables are dense, and counting them is slow.
+            let is_sparse = job.model.domains.len() > 80;
+            let algorithm = match sums::EXACT[rng.usize(..sums::EXACT.len())] {
+                Algorithm::Counting if !is_sparse => Algorithm::Elimination,
+                algorithm => algorithm,
+            };
             let frontier = FrontierPolicy::Count(rng.usize(8..60));
             Options { frontier, ..sums::random_exact_options(job, algorithm, rng) }
         },
