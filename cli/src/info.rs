@@ -1,12 +1,12 @@
 //! `aogrid info`: how large a model is, and how hard.
 
-use aogrid_model::Model;
+use aogrid_model::{Model, Names};
 use bytesize::ByteSize;
 use clap::Args;
 use serde::Serialize;
 
 use crate::failure::Failure;
-use crate::model_args::ModelArgs;
+use crate::model_args::{Loaded, ModelArgs};
 use crate::output::{print_json, print_rows};
 use crate::query_args::QueryArgs;
 
@@ -24,6 +24,7 @@ pub struct InfoArgs {
 #[derive(Serialize)]
 struct Info {
     variables: usize,
+    auxiliary_variables: usize,
     observed: usize,
     max_domain: usize,
     factors: usize,
@@ -37,20 +38,22 @@ struct Info {
     components: usize,
     log10_elimination_entries: f64,
     log10_elimination_bytes: f64,
+    names: Names,
 }
 
 impl InfoArgs {
     pub fn run(self) -> Result<(), Failure> {
-        let (model, evidence) = self.input.load(None)?;
-        let query = self.query.is_given().then(|| self.query.load(&self.input.model, &model));
+        let Loaded { model, legend, finder, evidence, .. } = self.input.load_one()?;
+        let query = self.query.is_given().then(|| self.query.load(&self.input.file.model, &finder));
         let constrained = query
             .transpose()?
             .map(|query| aogrid_solver::structure(&model, &evidence, Some(&query)));
         let structure = aogrid_solver::structure(&model, &evidence, None);
         let info = Info {
-            variables: model.domains.len(),
+            variables: legend.variables(&model),
+            auxiliary_variables: legend.auxiliary,
             observed: evidence.len(),
-            max_domain: model.domains.iter().copied().max().unwrap_or(0),
+            max_domain: finder.domains().iter().copied().max().unwrap_or(0),
             factors: model.factors.len(),
             max_arity: model.factors.iter().map(|factor| factor.scope.len()).max().unwrap_or(0),
             entries: model.entries(),
@@ -61,6 +64,7 @@ impl InfoArgs {
             components: structure.components,
             log10_elimination_entries: structure.log10_elimination_entries,
             log10_elimination_bytes: structure.log10_elimination_bytes,
+            names: legend.names,
         };
         if self.json { print_json(&info) } else { print_rows(&info.rows()) }
     }
@@ -92,6 +96,8 @@ impl Info {
             ("pseudo-tree height", self.height.to_string()),
             ("exact elimination", format!("10^{work:.1} entries of work, {memory} of memory")),
         ];
+        let auxiliary = self.auxiliary_variables;
+        rows.extend((auxiliary > 0).then(|| ("auxiliary variables", auxiliary.to_string())));
         rows.extend(self.constrained_width.map(|width| ("constrained width", width.to_string())));
         rows
     }

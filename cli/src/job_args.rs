@@ -3,12 +3,13 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use aogrid_model::{Evidence, State, Task, uai};
+use aogrid_model::cases::{read_cases, set_apart};
+use aogrid_model::{Evidence, State, Task, is_stdin, uai};
 use aogrid_solver::{Algorithm, FrontierPolicy, HeuristicKind, Job, Options};
 use clap::Args;
 
 use crate::failure::Failure;
-use crate::model_args::ModelArgs;
+use crate::model_args::{Loaded, ModelArgs};
 use crate::output::OutputArgs;
 use crate::query_args::QueryArgs;
 use crate::values;
@@ -19,6 +20,12 @@ pub struct JobArgs {
     input: ModelArgs,
     #[command(flatten)]
     query: QueryArgs,
+    /// A CSV file with a column for each observed variable; every row gets an answer
+    #[arg(long, value_name = "FILE")]
+    cases: Option<PathBuf>,
+    /// The heading of a column that names the cases [default: id or case]
+    #[arg(long, value_name = "HEADING", requires = "cases")]
+    id_column: Option<String>,
     /// The question: map (or mpe) for the most probable assignment, mmap for that of the query variables, pr for the probability of the evidence, or mar for the marginals [default: mmap if a query is given, otherwise map]
     #[arg(long, value_parser = values::task)]
     task: Option<Task>,
@@ -93,13 +100,14 @@ impl JobArgs {
 
     /// Every file that loading the job reads.
     pub fn inputs(&self) -> Vec<PathBuf> {
-        let model = Some(self.input.model.clone());
+        let model = Some(self.input.file.model.clone());
         let files = [
             model,
             self.input.evidence_file(),
+            self.cases.clone(),
             self.ordering.clone(),
             self.warm_start.clone(),
-            self.query.file(&self.input.model),
+            self.query.file(&self.input.file.model),
         ];
         files.into_iter().flatten().collect()
     }
@@ -109,12 +117,24 @@ impl JobArgs {
         let task = self.task();
         if task != Task::Mmap && self.query.is_given() {
             return Err(Failure::Input("--query and --over need --task mmap".into()));
+        } else if self.inputs().iter().filter(|path| is_stdin(path)).count() > 1 {
+            return Err(Failure::Input("only one input can come from stdin".into()));
         }
-        let (model, evidence) = self.input.load(max_bytes)?;
-        let query = (task == Task::Mmap).then(|| self.query.load(&self.input.model, &model));
+        let Loaded { model, legend, finder, evidence, mut cases } = self.input.load(max_bytes)?;
+        if let Some(path) = &self.cases {
+            if !cases.is_empty() {
+                return Err(Failure::Input(
+                    "both --cases and the evidence file have cases: pass --no-evidence".into(),
+                ));
+            }
+            cases = read_cases(path, &finder, self.id_column.as_deref())?;
+            set_apart(&mut cases, &evidence, &finder);
+        }
+        let query = (task == Task::Mmap).then(|| self.query.load(&self.input.file.model, &finder));
         let query = query.transpose()?.unwrap_or_default();
         let ordering = self.ordering.as_ref().map(|path| uai::read_ordering(path, &model));
-        let warm_start = self.warm_start.as_ref().map(|path| uai::read_assignment(path, &model));
+        let warm_start =
+            self.warm_start.as_ref().map(|path| uai::read_assignment(path, finder.domains()));
         let options = Options {
             task,
             algorithm: self.algorithm,
@@ -133,26 +153,28 @@ impl JobArgs {
             dynamic_heuristic: self.dynamic_heuristic,
             dovetail: self.dovetail.unwrap_or(0),
             frontier: self.frontier.unwrap_or_default(),
-            warm_start: warm_start.transpose()?.map(|states| completed(states, &evidence)),
+            warm_start: warm_start
+                .transpose()?
+                .map(|states| model.completed(filled(states, &evidence))),
             confidence: self.confidence,
             tolerance: self.tolerance,
             time_limit: self.time_limit,
             seed: self.seed,
             priority: 0,
         };
-        options.validate().map_err(Failure::Input)?;
-        let name = self.input.model.file_name().unwrap_or_default().to_string_lossy().into();
-        let job = Job { name, model, evidence, query, options };
-        // The readers have checked everything else, and validating scans every table again.
-        if job.options.warm_start.is_some() {
-            job.validate().map_err(Failure::Input)?;
+        let name = self.input.file.model.file_name().unwrap_or_default().to_string_lossy().into();
+        let job =
+            Job { name, model, legend, evidence, query, cases, options }.with_exact_arithmetic();
+        job.validate_question().map_err(Failure::Input)?;
+        if max_bytes.is_some_and(|room| job.answer_bytes() > 2 * room) {
+            return Err(Failure::Input("the answers to these cases do not fit in memory: split the cases, or raise --memory".into()));
         }
         Ok(job)
     }
 }
 
 /// Gives each variable that a result leaves out its observed state, or else state 0.
-fn completed(mut states: Vec<Option<State>>, evidence: &Evidence) -> Vec<State> {
+fn filled(mut states: Vec<Option<State>>, evidence: &Evidence) -> Vec<State> {
     for &(var, state) in evidence {
         states[var].get_or_insert(state);
     }

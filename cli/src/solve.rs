@@ -14,10 +14,8 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 use crate::failure::{self, Failure};
 use crate::job_args::JobArgs;
 use crate::output::{OutputArgs, Reporter};
-use crate::resource_args::{PROCESS_BYTES, ResourceArgs};
+use crate::resource_args::{ResourceArgs, model_room};
 
-/// Even on one thread, the solver needs room for this many: the model and its working copies.
-const MODEL_COPIES: u64 = 6;
 const WATCH_INTERVAL: Duration = Duration::from_millis(20);
 
 #[derive(Args)]
@@ -41,8 +39,7 @@ impl SolveArgs {
         let reporter = Reporter::new(&self.output)?;
 
         let watch = ReadingWatch::start(reporter, &self.job, started, cancel.clone());
-        let job =
-            self.job.load(Some((resources.memory - PROCESS_BYTES) / MODEL_COPIES), &self.output);
+        let job = self.job.load(Some(model_room(resources.memory)), &self.output);
         let mut reporter = watch.stop();
         let mut job = job?;
         let checkpoint = self.checkpoint.map(|folder| Checkpoint::open(&folder, &mut job));
@@ -51,15 +48,16 @@ impl SolveArgs {
         let job = ManuallyDrop::new(Arc::new(job));
 
         let observe = |progress: &_| reporter.progress(progress);
-        let answer = aogrid_master::local::solve(
+        let mut answer = aogrid_master::local::solve(
             Arc::clone(&job),
             resources,
             started,
-            &cancel,
+            || cancel.load(Ordering::Relaxed),
             checkpoint.as_mut(),
             observe,
         )
         .map_err(Failure::Other)?;
+        answer.stats.peak_memory_bytes = aogrid_worker::peak_memory_bytes();
         reporter.finish(&answer)?;
         let failure = checkpoint.and_then(|checkpoint| checkpoint.failure);
         failure.map_or(Ok(()), |failure| Err(Failure::Other(failure.to_string())))

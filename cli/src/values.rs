@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use aogrid_model::{Task, VarId};
+use aogrid_model::Task;
 use aogrid_solver::FrontierPolicy;
 use bytesize::ByteSize;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -36,12 +36,6 @@ pub fn level(text: &str) -> Result<f64, &'static str> {
 
 pub fn positive(text: &str) -> Result<usize, &'static str> {
     text.parse().ok().filter(|&count| count > 0).ok_or("expected a whole number, at least 1")
-}
-
-pub fn observation(text: &str) -> Result<(VarId, usize), &'static str> {
-    let indices =
-        |(var, state): (&str, &str)| var.trim().parse().ok().zip(state.trim().parse().ok());
-    text.split_once('=').and_then(indices).ok_or("expected two indices, such as 3=1")
 }
 
 pub fn frontier(text: &str) -> Result<FrontierPolicy, &'static str> {

@@ -81,7 +81,8 @@ impl Checkpoint {
 fn difference(stored: &Job, job: &Job) -> Option<&'static str> {
     let fixed = |job: &Job| Options { time_limit: None, warm_start: None, ..job.options.clone() };
     let differences = [
-        (stored.model != job.model, "another model"),
+        (stored.model != job.model || stored.legend != job.legend, "another model"),
+        (stored.cases != job.cases, "other cases"),
         (stored.evidence != job.evidence, "other evidence"),
         (stored.options.task != job.options.task, "another task"),
         (stored.query != job.query, "another query"),

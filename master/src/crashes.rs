@@ -38,6 +38,7 @@ impl Piece {
             Work::Node { node, .. } => ("a subproblem", hash((lease.epoch, node))),
             Work::Sum { given, piece } => ("a part of the sum", hash((lease.epoch, given, piece))),
             Work::Count { cube } => ("a part of the count", hash(cube)),
+            Work::Cases { rows, .. } => ("a run of cases", hash(rows.start)),
             work @ Work::Plan { .. } => {
                 ("reducing and ordering the model", hash(discriminant(work)))
             }

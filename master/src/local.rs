@@ -3,20 +3,22 @@
 //! A worker's thread calls the scheduler directly. That costs no thread switch, and with one thread
 //! it makes every instruction arrive at the same point of every run.
 
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Sender, channel};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
 use aogrid_model::{Answer, Progress};
-use aogrid_solver::{Instruction, Job};
-use aogrid_worker::{Pool, Resources, peak_memory_bytes};
+use aogrid_solver::{Instruction, Job, Task};
+use aogrid_worker::{Pool, Resources};
 
 use crate::checkpoint::{Checkpoint, JOB};
 use crate::{Command, Event, JobState, Scheduler, WorkerId, WorkerInfo};
 
 const WORKER: WorkerId = 1;
 const HEARTBEAT: Duration = Duration::from_millis(50);
+/// A model up to this size starts on the caller's thread, and stays there for up to this long.
+const SMALL_BYTES: u64 = 1 << 20;
+const HELPING: Duration = Duration::from_millis(10);
 
 struct Local {
     scheduler: Mutex<Scheduler>,
@@ -38,7 +40,7 @@ impl Local {
             // Sending fails only once the caller has its answer.
             match command {
                 // Freeing large tables takes time, so it waits until the caller has its answer.
-                Command::Instruct(_, Instruction::Unload(_)) => {}
+                Command::Instruct(_, Instruction::Unload(JOB)) => {}
                 Command::Instruct(_, instruction) => self.pool.instruct(instruction),
                 Command::Improved(_, progress) => drop(self.changes.send(Some(progress))),
                 Command::Finished(_) => drop(self.changes.send(None)),
@@ -49,13 +51,13 @@ impl Local {
 
 /// Solves a valid job. `started` is when its time began to count.
 ///
-/// `observe` is called on this thread for each change in the bounds, and every 50 ms; `cancel` is
-/// looked at as often. An error is an internal failure.
+/// `observe` is called on this thread for each change in the bounds, and every 50 ms; `is_cancelled`
+/// is asked as often. An error is an internal failure.
 pub fn solve(
     job: Arc<Job>,
     resources: Resources,
     started: Instant,
-    cancel: &AtomicBool,
+    is_cancelled: impl Fn() -> bool,
     mut checkpoint: Option<&mut Checkpoint>,
     mut observe: impl FnMut(&Progress),
 ) -> Result<Answer, String> {
@@ -72,13 +74,17 @@ pub fn solve(
     let info =
         WorkerInfo { name: "local".into(), threads: resources.threads, memory: resources.memory };
     local.handle(Event::WorkerJoined { id: WORKER, info });
-    local.handle(match &mut checkpoint {
+    let is_small = job.model.bytes() <= SMALL_BYTES;
+    let start = match &mut checkpoint {
         Some(checkpoint) => checkpoint.start(job, started.elapsed()),
         None => Event::Submitted { id: JOB, job, elapsed: started.elapsed() },
-    });
-    let deadline = local.scheduler().next_deadline();
+    };
+    let began = Instant::now();
+    let helps = |task: &Task| is_small && task.is_short() && began.elapsed() < HELPING;
+    let has_threads = local.pool.help(|| local.handle(start), helps);
 
     loop {
+        let deadline = local.scheduler().next_deadline();
         let until_deadline =
             deadline.map_or(HEARTBEAT, |limit| limit.saturating_sub(started.elapsed()));
         match received.recv_timeout(until_deadline.min(HEARTBEAT)) {
@@ -95,7 +101,7 @@ pub fn solve(
                 }
             }
         }
-        if cancel.load(Ordering::Relaxed) {
+        if is_cancelled() {
             local.handle(Event::Cancelled(JOB));
         } else if let Some(checkpoint) =
             checkpoint.as_mut().filter(|checkpoint| checkpoint.is_due())
@@ -112,14 +118,12 @@ pub fn solve(
         (scheduler.job(started.elapsed(), JOB), scheduler.answer(started.elapsed(), JOB));
     checkpoint.into_iter().for_each(|checkpoint| checkpoint.save(&scheduler, started.elapsed()));
     drop(scheduler);
-    let peak_memory_bytes = peak_memory_bytes();
-    std::thread::spawn(move || drop(local));
+    if has_threads {
+        std::thread::spawn(move || drop(local));
+    }
     match (summary.map(|summary| summary.state), answer) {
         (Some(JobState::Failed(reason)), _) => Err(reason),
-        (_, Some(mut answer)) => {
-            answer.stats.peak_memory_bytes = peak_memory_bytes;
-            Ok(answer)
-        }
+        (_, Some(answer)) => Ok(answer),
         (_, None) => unreachable!("the job was submitted"),
     }
 }

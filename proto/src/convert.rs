@@ -5,16 +5,45 @@ use aogrid_model::{Confidence, Progress, Status};
 use crate::v1;
 
 impl From<Progress> for v1::Progress {
-    fn from(Progress { seconds, lower_log10, upper_log10, confidence, nodes }: Progress) -> Self {
-        Self { seconds, lower_log10, upper_log10, confidence: confidence.map(Into::into), nodes }
+    fn from(
+        Progress { seconds, lower_log10, upper_log10, cost, lower_cost, confidence, nodes, done }: Progress,
+    ) -> Self {
+        Self {
+            seconds,
+            lower_log10,
+            upper_log10,
+            cost,
+            lower_cost,
+            confidence: confidence.map(Into::into),
+            nodes,
+            done,
+        }
     }
 }
 
 impl From<v1::Progress> for Progress {
     fn from(
-        v1::Progress { seconds, lower_log10, upper_log10, confidence, nodes }: v1::Progress,
+        v1::Progress {
+            seconds,
+            lower_log10,
+            upper_log10,
+            cost,
+            lower_cost,
+            confidence,
+            nodes,
+            done,
+        }: v1::Progress,
     ) -> Self {
-        Self { seconds, lower_log10, upper_log10, confidence: confidence.map(Into::into), nodes }
+        Self {
+            seconds,
+            lower_log10,
+            upper_log10,
+            cost,
+            lower_cost,
+            confidence: confidence.map(Into::into),
+            nodes,
+            done,
+        }
     }
 }
 

@@ -27,14 +27,21 @@ struct State {
     queue: VecDeque<Task>,
     /// Threads start on demand, one for each lease, so that an easy model starts only one.
     started: usize,
+    /// While this holds, one lease at a time waits for [`Pool::help`], and starts no thread.
+    is_helped: bool,
     closed: bool,
 }
 
 impl Pool {
     /// `deliver` is called on the pool's threads, and may call [`Pool::instruct`].
     pub fn new(resources: Resources, deliver: impl Fn(Report) + Send + Sync + 'static) -> Self {
-        let state =
-            State { desk: Desk::new(resources), queue: VecDeque::new(), started: 0, closed: false };
+        let state = State {
+            desk: Desk::new(resources),
+            queue: VecDeque::new(),
+            started: 0,
+            is_helped: false,
+            closed: false,
+        };
         let shared = Shared {
             deliver: Box::new(deliver),
             state: Mutex::new(state),
@@ -48,12 +55,39 @@ impl Pool {
         let mut state = self.shared.state();
         let Some(task) = state.desk.instruct(instruction) else { return };
         state.queue.push_back(task);
-        if state.started < state.desk.leases() {
+        if !state.is_helped {
+            self.start_threads(&mut state);
+            self.shared.work_arrived.notify_one();
+        }
+    }
+
+    fn start_threads(&self, state: &mut State) {
+        while state.started < state.desk.leases() {
             state.started += 1;
             let shared = self.shared.clone();
             std::thread::spawn(move || shared.work());
         }
-        self.shared.work_arrived.notify_one();
+    }
+
+    /// Calls `begin`, and then runs the leases on this thread for as long as they come one at a
+    /// time and `goes_on`. A small model takes less time than starting a thread does.
+    /// Returns whether threads had to take over.
+    pub fn help(&self, begin: impl FnOnce(), mut goes_on: impl FnMut(&Task) -> bool) -> bool {
+        self.shared.state().is_helped = true;
+        begin();
+        loop {
+            let mut state = self.shared.state();
+            let is_alone = state.queue.len() == 1;
+            let Some(task) = state.queue.pop_front_if(|task| is_alone && goes_on(task)) else {
+                state.is_helped = false;
+                self.start_threads(&mut state);
+                return state.started > 0;
+            };
+            drop(state);
+            let report = task.run(&self.shared.deliver);
+            self.shared.state().desk.end_lease(report.lease);
+            (self.shared.deliver)(report);
+        }
     }
 }
 

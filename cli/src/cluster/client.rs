@@ -17,7 +17,7 @@ pub type Master = JobsClient<Connection>;
 pub struct AccessArgs {
     /// The client.json that the master wrote into its --state folder
     #[arg(long, env = "AOGRID_ACCESS", value_name = "FILE")]
-    access: PathBuf,
+    pub access: PathBuf,
 }
 
 impl AccessArgs {

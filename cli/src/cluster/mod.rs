@@ -7,10 +7,12 @@ mod lists;
 mod submit;
 mod watch;
 
+use std::path::PathBuf;
 use std::time::Instant;
 
 use clap::Subcommand;
-use tokio::runtime::Builder;
+pub use submit::solve_on_cluster;
+use tokio::runtime::{Builder, Runtime};
 
 use crate::failure::Failure;
 
@@ -41,21 +43,25 @@ pub enum ClusterCommand {
     Delete(lists::OneJobArgs),
 }
 
+fn start_networking(mut builder: Builder) -> Result<Runtime, Failure> {
+    let runtime = builder.enable_all().build();
+    runtime.map_err(|error| Failure::Other(format!("cannot start networking: {error}")))
+}
+
 impl ClusterCommand {
     /// `started` is when the process began, from which a job's time limit counts.
-    pub fn run(self, started: Instant) -> Result<(), Failure> {
+    pub fn run(self, started: Instant, program: Option<PathBuf>) -> Result<(), Failure> {
         // All but the master hold one connection, where more threads would only add latency.
-        let mut builder = match self {
+        let builder = match self {
             Self::Master(_) => Builder::new_multi_thread(),
             _ => Builder::new_current_thread(),
         };
-        let runtime = (builder.enable_all().build())
-            .map_err(|error| Failure::Other(format!("cannot start networking: {error}")))?;
+        let runtime = start_networking(builder)?;
         let outcome = runtime.block_on(async {
             match self {
                 Self::Master(args) => daemons::master(args).await,
                 Self::Worker(args) => daemons::worker(args).await,
-                Self::Launch(command) => command.run(),
+                Self::Launch(command) => command.run(program),
                 Self::Submit(args) => submit::submit(*args, started).await,
                 Self::Jobs(args) => lists::jobs(args).await,
                 Self::Workers(args) => lists::workers(args).await,

@@ -1,13 +1,15 @@
 //! `aogrid submit` and `aogrid resume`: `solve`, on a cluster.
 
+use std::path::PathBuf;
 use std::pin::pin;
 use std::time::{Duration, Instant};
 
-use aogrid_model::Answer;
+use aogrid_model::{Answer, Progress};
 use aogrid_proto::payload;
 use aogrid_proto::v1::{CancelRequest, ResumeRequest, SubmitRequest, SubmitResponse};
 use aogrid_solver::{Job, JobId};
 use clap::Args;
+use tokio::runtime::Builder;
 
 use super::client::{AccessArgs, Master};
 use super::watch::{Watcher, interrupt, say_that_no_worker_is_connected};
@@ -62,8 +64,43 @@ pub async fn submit(args: SubmitArgs, started: Instant) -> Result<(), Failure> {
     // Ctrl-C during the upload takes effect after it, or a job could be left running unseen.
     let interrupted = interrupt();
     let job = upload(&mut master, job, started).await?.job;
-    let answer = follow(master, &args.access, job, &mut reporter, interrupted).await?;
+    let answer =
+        follow(master, &args.access, job, &mut |it| reporter.progress(it), interrupted).await?;
     reporter.finish(&answer)
+}
+
+/// Submits a valid job and waits for its answer. `is_cancelled` is asked many times a second.
+pub fn solve_on_cluster(
+    access: PathBuf,
+    job: Job,
+    started: Instant,
+    is_cancelled: impl Fn() -> bool,
+    mut observe: impl FnMut(&Progress),
+) -> Result<Answer, Failure> {
+    /// A master that does not answer must not hold up a caller who has given up.
+    const PATIENCE: Duration = Duration::from_secs(3);
+    let cancelled = || async {
+        while !is_cancelled() {
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+    };
+    let access = AccessArgs { access };
+    let solve = async {
+        let mut master = access.connect().await?;
+        let job = upload(&mut master, job, started).await?.job;
+        follow(master, &access, job, &mut observe, cancelled()).await
+    };
+    let runtime = super::start_networking(Builder::new_current_thread())?;
+    let outcome = runtime.block_on(async {
+        tokio::select! {
+            answer = solve => answer,
+            () = async { cancelled().await; tokio::time::sleep(PATIENCE).await } => {
+                Err(Failure::Other("the master did not confirm that the job is cancelled".into()))
+            }
+        }
+    });
+    runtime.shutdown_background();
+    outcome
 }
 
 pub async fn resume(args: ResumeArgs) -> Result<(), Failure> {
@@ -76,7 +113,8 @@ pub async fn resume(args: ResumeArgs) -> Result<(), Failure> {
     }
     let interrupted = interrupt();
     master.resume(request).await?;
-    let answer = follow(master, &args.access, args.id, &mut reporter, interrupted).await?;
+    let answer =
+        follow(master, &args.access, args.id, &mut |it| reporter.progress(it), interrupted).await?;
     reporter.finish(&answer)
 }
 
@@ -92,10 +130,10 @@ async fn follow(
     master: Master,
     access: &AccessArgs,
     job: JobId,
-    reporter: &mut Reporter,
+    observe: &mut dyn FnMut(&Progress),
     interrupted: impl Future<Output = ()>,
 ) -> Result<Answer, Failure> {
-    let mut watcher = Watcher::new(master, access, job, reporter);
+    let mut watcher = Watcher::new(master, access, job, observe);
     let mut answer = pin!(watcher.final_answer());
     tokio::select! {
         answer = &mut answer => answer,

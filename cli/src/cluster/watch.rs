@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use aogrid_model::Answer;
+use aogrid_model::{Answer, Progress};
 use aogrid_proto::payload::Assembler;
 use aogrid_proto::transport::is_broken_connection;
 use aogrid_proto::v1::update::Kind;
@@ -47,7 +47,8 @@ pub async fn watch(args: WatchArgs) -> Result<(), Failure> {
 pub async fn result(ResultArgs { job, wait }: ResultArgs) -> Result<(), Failure> {
     let master = job.access.connect().await?;
     let mut reporter = Reporter::new(&job.output)?;
-    let mut watcher = Watcher::new(master, &job.access, job.id, &mut reporter);
+    let observe = &mut |progress: &_| reporter.progress(progress);
+    let mut watcher = Watcher::new(master, &job.access, job.id, observe);
     let answer = if wait {
         tokio::select! {
             answer = watcher.final_answer() => answer?,
@@ -59,12 +60,12 @@ pub async fn result(ResultArgs { job, wait }: ResultArgs) -> Result<(), Failure>
     reporter.finish(&answer)
 }
 
-/// Passes a job's progress to a reporter until its answer arrives.
+/// Passes a job's progress on until its answer arrives.
 pub struct Watcher<'a> {
     master: Master,
     access: &'a AccessArgs,
     job: JobId,
-    reporter: &'a mut Reporter,
+    observe: &'a mut dyn FnMut(&Progress),
     /// Every call replays the bound changes from the start. These have been reported already.
     changes_reported: usize,
 }
@@ -74,9 +75,9 @@ impl<'a> Watcher<'a> {
         master: Master,
         access: &'a AccessArgs,
         job: JobId,
-        reporter: &'a mut Reporter,
+        observe: &'a mut dyn FnMut(&Progress),
     ) -> Self {
-        Self { master, access, job, reporter, changes_reported: 0 }
+        Self { master, access, job, observe, changes_reported: 0 }
     }
 
     /// Outlasts a restart of the master.
@@ -122,7 +123,7 @@ impl<'a> Watcher<'a> {
                     changes += 1;
                     if changes > self.changes_reported {
                         self.changes_reported = changes;
-                        self.reporter.progress(&progress.into());
+                        (self.observe)(&progress.into());
                     }
                 }
                 Some(Kind::Heartbeat(Heartbeat { progress, workers })) => {
@@ -130,7 +131,7 @@ impl<'a> Watcher<'a> {
                         say_that_no_worker_is_connected(self.job);
                     }
                     had_workers = workers > 0;
-                    self.reporter.progress(&progress.unwrap_or_default().into());
+                    (self.observe)(&progress.unwrap_or_default().into());
                 }
                 Some(Kind::Answer(chunk)) => {
                     if let Some(answer) = assembler.push(chunk)? {

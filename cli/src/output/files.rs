@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
-use std::path::{self, Path};
+use std::path::{self, Path, PathBuf};
 
 use crate::failure::Failure;
 
@@ -15,6 +15,17 @@ pub fn same(first: &Path, second: &Path) -> bool {
             && same_file::is_same_file(first, second).unwrap_or(false);
     }
     path::absolute(first).ok() == path::absolute(second).ok()
+}
+
+/// Refuses to write over any of `inputs`.
+pub fn protect(path: &Path, inputs: &[PathBuf]) -> Result<(), Failure> {
+    if inputs.iter().any(|input| !aogrid_model::is_stdin(input) && same(path, input)) {
+        let path = path.display();
+        return Err(Failure::Input(format!(
+            "{path}: this run reads that file, so it will not write over it"
+        )));
+    }
+    Ok(())
 }
 
 /// Finds out before a long run that its result could not be saved. Changes nothing.

@@ -1,6 +1,7 @@
 //! Everything that a run shows and saves. Results go to stdout, and progress to stderr.
 
 mod files;
+mod json;
 mod progress;
 mod streams;
 mod summary;
@@ -8,9 +9,10 @@ mod trace;
 
 use std::path::PathBuf;
 
+use aogrid_model::cases::{Batch, Row, write_cases};
 use aogrid_model::{Answer, Progress, Status, uai};
 use clap::Args;
-pub use files::write_file;
+pub use files::{protect, write_file};
 use serde::Serialize;
 pub use streams::{note, print_json, print_rows, print_with};
 
@@ -23,7 +25,7 @@ pub struct OutputArgs {
     /// Print the result as JSON
     #[arg(long)]
     pub json: bool,
-    /// Write the answer as a UAI 2022 result file
+    /// Write the answer as a UAI 2022 result file, or the answers to cases as CSV
     #[arg(long, value_name = "FILE")]
     output: Option<PathBuf>,
     /// Write each change of a bound as a line of JSON
@@ -37,13 +39,7 @@ pub struct OutputArgs {
 impl OutputArgs {
     /// Refuses to write over any of `inputs`.
     pub fn protect(&self, inputs: &[PathBuf]) -> Result<(), Failure> {
-        match self.paths().find(|path| inputs.iter().any(|input| files::same(path, input))) {
-            Some(path) => Err(Failure::Input(format!(
-                "{}: this run reads that file, so it will not write over it",
-                path.display()
-            ))),
-            None => Ok(()),
-        }
+        self.paths().try_for_each(|path| protect(path, inputs))
     }
 
     fn paths(&self) -> impl Iterator<Item = &PathBuf> {
@@ -60,14 +56,6 @@ impl Addendum for () {
     fn rows(&self, _: &Answer) -> Vec<(&'static str, String)> {
         Vec::new()
     }
-}
-
-#[derive(Serialize)]
-struct Printed<'a, A> {
-    #[serde(flatten)]
-    answer: &'a Answer,
-    #[serde(flatten)]
-    addendum: &'a A,
 }
 
 /// Follows one run, from its first bound to its answer.
@@ -115,7 +103,11 @@ impl Reporter {
     /// Gives the answer to every destination, even if one of them fails.
     pub fn finish_with(self, answer: &Answer, addendum: &impl Addendum) -> Result<(), Failure> {
         drop(self.line);
+        let is_saved = self.output.is_some();
         let saved = self.output.map_or(Ok(()), |path| {
+            if let Some(batch) = &answer.cases {
+                return write_file(&path, |out| write_cases(out, answer, batch));
+            }
             let is_empty = answer.assignment.is_none() && answer.log10.is_none();
             if answer.status == Status::Stopped && is_empty && path.is_file() {
                 note(format_args!("no answer was found, so {} is unchanged", path.display()));
@@ -131,11 +123,38 @@ impl Reporter {
             }
         });
         let traced = self.trace.map_or(Ok(()), |trace| trace.finish(answer));
-        let printed = if self.json {
-            print_json(&Printed { answer, addendum })
-        } else {
-            print_rows(&[summary::rows(answer), addendum.rows(answer)].concat())
+        let printed = match &answer.cases {
+            Some(batch) if self.json => json::print_cases(answer, batch),
+            Some(batch) if !is_saved => print_with(|out| write_cases(out, answer, batch)),
+            Some(_) => Ok(()),
+            None if self.json => json::print_answer(answer, addendum),
+            None => print_rows(&[summary::rows(answer), addendum.rows(answer)].concat()),
         };
-        saved.and(ordered).and(traced).and(printed)
+        let checked =
+            answer.cases.as_ref().map_or(Ok(()), |batch| report_rows(batch, answer.seconds));
+        saved.and(ordered).and(traced).and(printed).and(checked)
+    }
+}
+
+/// Counts the answers to cases, and fails if any row was bad.
+fn report_rows(batch: &Batch, seconds: f64) -> Result<(), Failure> {
+    const LISTED: usize = 20;
+    let count = |status: Status| {
+        let has = |row: &&Row| row.answer.as_ref().is_ok_and(|answer| answer.status == status);
+        format!("{} {}", batch.rows.iter().filter(has).count(), status.name())
+    };
+    let counts = [Status::Solved, Status::Stopped, Status::Infeasible].map(count).join(", ");
+    note(format_args!("{} cases in {seconds:.3} s: {counts}", batch.rows.len()));
+    let bad = (1..)
+        .zip(&batch.rows)
+        .filter_map(|(number, row)| Some((number, row.line, row.answer.as_ref().err()?)));
+    for (number, line, cause) in bad.clone().take(LISTED) {
+        note(format_args!("row {number} (line {line}): {cause}"));
+    }
+    match bad.count() {
+        0 => Ok(()),
+        bad => {
+            Err(Failure::Input(format!("{bad} of the {} rows have no answer", batch.rows.len())))
+        }
     }
 }

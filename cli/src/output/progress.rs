@@ -53,7 +53,7 @@ impl Drop for ProgressLine {
 
 /// Short enough for 80 columns: a line that wraps cannot be redrawn.
 fn describe(progress: &Progress) -> String {
-    let Progress { seconds, lower_log10, upper_log10, confidence, nodes } = *progress;
+    let Progress { seconds, lower_log10, upper_log10, confidence, nodes, .. } = *progress;
     if let Some(confidence) = confidence {
         let [lower, upper] =
             [confidence.lower_log10, confidence.upper_log10].map(|end| bound(end, 4));

@@ -1,24 +1,32 @@
 //! An answer, for people to read.
 
-use aogrid_model::{Answer, Confidence, State, Stats, Status, StopReason, VarId};
+use aogrid_model::{Answer, Confidence, Names, State, Stats, Status, StopReason, VarId};
 use bytesize::ByteSize;
 
 /// A longer list is cut short.
-const SHOWN: usize = 24;
+const SHOWN: usize = 40;
 
 pub fn rows(answer: &Answer) -> Vec<(&'static str, String)> {
     let mut rows = vec![("status", status(answer).into())];
     let is_stopped = answer.status == Status::Stopped;
     let label = if is_stopped && answer.task.is_sum() { "log10 estimate" } else { "log10" };
     rows.extend(answer.log10.map(|value| (label, format!("{value:.6}"))));
-    if answer.assignment.is_some() && answer.log10.is_none() {
+    rows.extend(answer.cost.map(|cost| ("cost", cost.to_string())));
+    if answer.assignment.is_some() && answer.log10.is_none() && answer.cost.is_none() {
         rows.push(("log10", "not known: the sum is too wide to do exactly".into()));
         rows.extend(
             answer.confidence.map(|c| ("log10 estimate", format!("{:.6}", c.estimate_log10))),
         );
     }
     rows.extend(answer.confidence.as_ref().map(|confidence| ("interval", interval(confidence))));
-    if is_stopped {
+    rows.extend(
+        answer.conflict.as_ref().map(|conflict| ("conflict", answer.names.conflict(conflict))),
+    );
+    if answer.cost.or(answer.lower_cost).is_some() {
+        rows.extend(
+            answer.lower_cost.filter(|_| is_stopped).map(|it| ("lower bound", it.to_string())),
+        );
+    } else if is_stopped {
         if answer.task.is_sum() || answer.log10.is_none() && answer.assignment.is_some() {
             rows.push(("lower bound", bound(answer.lower_log10, 6)));
         }
@@ -27,18 +35,17 @@ pub fn rows(answer: &Answer) -> Vec<(&'static str, String)> {
         rows.push(("gap", bound(gap, 6)));
     }
     rows.extend(answer.method.clone().map(|method| ("method", method)));
-    rows.extend(answer.marginals.iter().flat_map(|all| marginals(all, is_stopped)));
-    let assignment = |states: &[Option<State>]| assignment(states, answer.query.as_deref());
+    rows.extend(answer.marginals.iter().flat_map(|all| marginals(all, is_stopped, &answer.names)));
+    let assignment =
+        |states: &[Option<State>]| assignment(states, answer.query.as_deref(), &answer.names);
     if !answer.task.is_sum() {
         rows.push(("assignment", answer.assignment.as_deref().map_or("none".into(), assignment)));
     }
     for (place, solution) in (1..).zip(answer.solutions.iter().flatten()) {
-        let (at_least, states) =
-            (if solution.log10.is_none() { "at least " } else { "" }, &solution.assignment);
-        rows.push((
-            "solution",
-            format!("{place}: {at_least}{:.6}  {}", solution.lower_log10, assignment(states)),
-        ));
+        let at_least = if solution.log10.is_none() { "at least " } else { "" };
+        let log10 = || format!("{at_least}{}", bound(solution.lower_log10, 6));
+        let value = solution.cost.map_or_else(log10, |cost| cost.to_string());
+        rows.push(("solution", format!("{place}: {value}  {}", assignment(&solution.assignment))));
     }
     let winner = answer.stats.winner.as_ref();
     rows.extend(winner.map(|winner| {
@@ -80,21 +87,34 @@ fn interval(confidence: &Confidence) -> String {
     format!("{lower} to {upper} at {about}{percent}%; standard error {error:.2e}")
 }
 
-fn marginals(all: &[Vec<f64>], estimated: bool) -> Vec<(&'static str, String)> {
+fn marginals(all: &[Vec<f64>], estimated: bool, names: &Names) -> Vec<(&'static str, String)> {
     let label = if estimated { "marginal estimate" } else { "marginal" };
     let row = |(var, shares): (VarId, &Vec<f64>)| {
-        (label, format!("{var}: {}", shortened(shares.iter().map(|share| format!("{share:.6}")))))
+        let share = |(state, share): (usize, &f64)| {
+            let name = if names.is_empty() {
+                String::new()
+            } else {
+                format!("{}=", names.state(var, state as State))
+            };
+            format!("{name}{share:.6}")
+        };
+        (
+            label,
+            format!("{}: {}", names.variable(var), shortened(shares.iter().enumerate().map(share))),
+        )
     };
     let rest =
         (all.len() > SHOWN).then(|| (label, format!("... (--json gives all {})", all.len())));
     all.iter().enumerate().take(SHOWN).map(row).chain(rest).collect()
 }
 
-fn assignment(states: &[Option<State>], query: Option<&[VarId]>) -> String {
+fn assignment(states: &[Option<State>], query: Option<&[VarId]>, names: &Names) -> String {
     let state = |var: VarId| states[var].unwrap_or(0);
+    let named = |var| names.observation((var, state(var)));
     match query {
-        Some(query) => shortened(query.iter().map(|&var| format!("{var}={}", state(var)))),
-        None => shortened((0..states.len()).map(|var| state(var).to_string())),
+        Some(query) => shortened(query.iter().map(|&var| named(var))),
+        None if names.is_empty() => shortened((0..states.len()).map(|var| state(var).to_string())),
+        None => shortened((0..states.len()).map(named)),
     }
 }
 

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use aogrid_model::{Answer, Confidence, Progress};
+use aogrid_model::{Answer, Progress};
 
 use super::files::cannot_write;
 use crate::failure::Failure;
@@ -14,16 +14,17 @@ pub struct Trace {
     /// Created by the first line, so that a run which never starts leaves an older trace alone.
     /// An error waits here for the end of the run, which it must not cut short.
     file: Option<io::Result<File>>,
-    bounds: (Option<f64>, Option<f64>, Option<Confidence>),
+    /// The last line, without what changes all the time.
+    bounds: Progress,
 }
 
 impl Trace {
     pub fn new(path: PathBuf) -> Self {
-        Self { path, file: None, bounds: (None, None, None) }
+        Self { path, file: None, bounds: Progress::default() }
     }
 
     pub fn record(&mut self, progress: &Progress) {
-        let bounds = (progress.lower_log10, progress.upper_log10, progress.confidence);
+        let bounds = Progress { seconds: 0.0, nodes: 0, done: None, ..*progress };
         if std::mem::replace(&mut self.bounds, bounds) == bounds {
             return;
         }
@@ -36,14 +37,7 @@ impl Trace {
 
     /// Makes sure that the file exists, and that its last line has the answer's bounds.
     pub fn finish(mut self, answer: &Answer) -> Result<(), Failure> {
-        let Answer { seconds, lower_log10, upper_log10, .. } = *answer;
-        self.record(&Progress {
-            seconds,
-            lower_log10,
-            upper_log10,
-            confidence: answer.confidence,
-            nodes: answer.stats.nodes,
-        });
+        self.record(&answer.progress());
         let file = self.file.unwrap_or_else(|| File::create(&self.path));
         file.map(drop).map_err(|cause| Failure::Other(cannot_write(&self.path, &cause)))
     }

@@ -219,7 +219,9 @@ impl Cluster {
     pub fn assert_optimal(&self, answer: &Answer) {
         let alone: Answer = self.run("solve model.uai --json --threads 1").json();
         assert_eq!((answer.status, alone.status), (Status::Solved, Status::Solved));
-        let model = uai::read_model(&self.path("model.uai")).unwrap();
+        let model = aogrid_model::formats::read_model(&self.path("model.uai"), Default::default())
+            .unwrap()
+            .model;
         let states: Vec<_> = answer.assignment.iter().flatten().flatten().copied().collect();
         let scored = aogrid_model::cost_to_log10(model.cost(&states));
         for log10 in [answer.log10.unwrap(), scored] {

@@ -27,7 +27,7 @@ fn a_bad_option_is_refused_with_what_was_expected() {
         ("--memory lots", "512MiB"),
         ("--threads 0", "--threads"),
         ("--i-bound 0", "at least 1"),
-        ("--observe rain=yes", "two indices"),
+        ("--observe rain=yes", "the model has no names"),
         ("--observe 1=3", "variable 1 has states 0 to 2"),
         ("--observe 1=0 --observe 1=2", "already observed"),
         ("--evidence x --no-evidence", "cannot be used with"),

@@ -7,6 +7,7 @@ mod files;
 #[cfg(unix)]
 mod limits;
 mod marginal_map;
+mod named;
 mod sandbox;
 mod solving;
 mod sums;

@@ -92,7 +92,9 @@ fn no_setting_changes_the_optimum() {
 fn a_chain_of_a_hundred_thousand_small_factors_does_not_underflow() {
     let sandbox = Sandbox::new();
     sandbox.stdout("generate chain --variables 100000 --output chain.uai");
-    let model = uai::read_model(&sandbox.path("chain.uai")).unwrap();
+    let model = aogrid_model::formats::read_model(&sandbox.path("chain.uai"), Default::default())
+        .unwrap()
+        .model;
     let best = model.factors.iter().fold([0.0; 2], |[zero, one]: [f64; 2], link| {
         [0, 1].map(|state| (zero + link.costs[state]).min(one + link.costs[2 + state]))
     });

@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{State, VarId};
+use crate::cases::Batch;
+use crate::{Evidence, Names, State, VarId};
 
 /// The question asked of a model.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -20,6 +21,15 @@ pub enum Task {
 }
 
 impl Task {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Map => "map",
+            Self::Mmap => "mmap",
+            Self::Pr => "pr",
+            Self::Mar => "mar",
+        }
+    }
+
     /// Whether it maximises nothing.
     pub fn is_sum(self) -> bool {
         matches!(self, Self::Pr | Self::Mar)
@@ -36,6 +46,16 @@ pub enum Status {
     Stopped,
     /// Proved that every assignment has probability zero.
     Infeasible,
+}
+
+impl Status {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Solved => "solved",
+            Self::Stopped => "stopped",
+            Self::Infeasible => "infeasible",
+        }
+    }
 }
 
 /// Why a run ended without a proof.
@@ -55,6 +75,7 @@ pub enum StopReason {
 
 /// The result of a run, or the best so far of one that is still going.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Answer {
     pub task: Task,
     pub status: Status,
@@ -66,6 +87,9 @@ pub struct Answer {
     /// These two hold with certainty.
     pub lower_log10: Option<f64>,
     pub upper_log10: Option<f64>,
+    /// For a cost model, in place of those three: the assignment's cost, and a bound on the least.
+    pub cost: Option<u64>,
+    pub lower_cost: Option<u64>,
     /// What samples say of a sum that is not known exactly.
     pub confidence: Option<Confidence>,
     /// The algorithm that gave a sum or its estimate.
@@ -81,6 +105,11 @@ pub struct Answer {
     pub solutions: Option<Vec<Solution>>,
     /// The elimination ordering, if the job asked to keep it.
     pub ordering: Option<Vec<VarId>>,
+    /// If the status is [`Status::Infeasible`]: a few of the observations that cannot all hold.
+    pub conflict: Option<Evidence>,
+    pub names: Names,
+    /// If the job has cases, these take the place of the fields above.
+    pub cases: Option<Batch>,
     pub seconds: f64,
     pub stats: Stats,
 }
@@ -102,7 +131,8 @@ pub struct Confidence {
 pub struct Solution {
     /// Absent if the sum is too wide to know.
     pub log10: Option<f64>,
-    pub lower_log10: f64,
+    pub lower_log10: Option<f64>,
+    pub cost: Option<u64>,
     pub confidence: Option<Confidence>,
     pub assignment: Vec<Option<State>>,
 }
@@ -168,6 +198,18 @@ pub struct Progress {
     pub seconds: f64,
     pub lower_log10: Option<f64>,
     pub upper_log10: Option<f64>,
+    pub cost: Option<u64>,
+    pub lower_cost: Option<u64>,
     pub confidence: Option<Confidence>,
     pub nodes: u64,
+    /// The share of the work that is done, as far as that can be estimated.
+    pub done: Option<f64>,
+}
+
+impl Answer {
+    pub fn progress(&self) -> Progress {
+        let Self { seconds, lower_log10, upper_log10, cost, lower_cost, confidence, .. } = *self;
+        let (nodes, done) = (self.stats.nodes, (self.status != Status::Stopped).then_some(1.0));
+        Progress { seconds, lower_log10, upper_log10, cost, lower_cost, confidence, nodes, done }
+    }
 }

@@ -2,12 +2,13 @@
 
 use crate::{Cost, Factor, Model, State, VarId};
 
+pub(crate) const MAX_VARIABLES: usize = 1 << 24;
 /// The most states of one variable.
 pub(crate) const MAX_DOMAIN: usize = 1 << 24;
 /// The most entries in one table.
 pub(crate) const MAX_TABLE: usize = 1 << 31;
 /// Finite costs stay below this in magnitude, so that no sum of them overflows.
-const MAX_COST: Cost = (1u64 << 53) as Cost;
+pub(crate) const MAX_COST: Cost = (1u64 << 53) as Cost;
 
 impl Model {
     /// Checks everything that the solver takes for granted.
@@ -21,16 +22,16 @@ impl Model {
         }
         Ok(())
     }
+}
 
-    /// `state` as a [`State`], if the model has such a variable with such a state.
-    pub fn checked_state(&self, var: VarId, state: usize) -> Result<State, String> {
-        match self.domains.get(var) {
-            None => Err(unknown_variable(var, self.domains.len())),
-            Some(&states) if state >= states => {
-                Err(format!("variable {var} has states 0 to {}, not {state}", states - 1))
-            }
-            Some(_) => Ok(state as State),
+/// `state` as a [`State`], if there is such a variable with such a state.
+pub(crate) fn checked_state(domains: &[usize], var: VarId, state: usize) -> Result<State, String> {
+    match domains.get(var) {
+        None => Err(unknown_variable(var, domains.len())),
+        Some(&states) if state >= states => {
+            Err(format!("variable {var} has states 0 to {}, not {state}", states - 1))
         }
+        Some(_) => Ok(state as State),
     }
 }
 
@@ -45,22 +46,33 @@ pub(crate) fn check_domain(var: VarId, states: usize) -> Result<(), String> {
     Err(format!("variable {var} has {states} states, but must have 1 to {MAX_DOMAIN}"))
 }
 
+/// The number of joint states, saturating.
+pub(crate) fn joint_states(scope: &[VarId], domains: &[usize]) -> usize {
+    scope.iter().fold(1, |size: usize, &var| size.saturating_mul(domains[var]))
+}
+
+pub(crate) fn first_repeat(scope: &[VarId]) -> Option<VarId> {
+    const SHORT: usize = 32;
+    if scope.len() <= SHORT {
+        return (0..scope.len()).find(|&at| scope[..at].contains(&scope[at])).map(|at| scope[at]);
+    }
+    let mut seen = std::collections::HashSet::new();
+    scope.iter().copied().find(|&var| !seen.insert(var))
+}
+
+/// An error continues the words "factor N".
+pub(crate) fn check_scope(scope: &[VarId], variables: usize) -> Result<(), String> {
+    if let Some(&var) = scope.iter().find(|&&var| var >= variables) {
+        return Err(format!("has a bad scope: {}", unknown_variable(var, variables)));
+    }
+    first_repeat(scope).map_or(Ok(()), |var| Err(format!("names variable {var} twice")))
+}
+
 /// The number of entries of a table over `scope`. An error continues the words "factor N".
 pub(crate) fn table_size(scope: &[VarId], domains: &[usize]) -> Result<usize, String> {
-    let mut size = 1usize;
-    for (place, &var) in scope.iter().enumerate() {
-        let Some(&states) = domains.get(var) else {
-            return Err(format!("has a bad scope: {}", unknown_variable(var, domains.len())));
-        };
-        if scope[..place].contains(&var) {
-            return Err(format!("names variable {var} twice"));
-        }
-        size = size.saturating_mul(states);
-        if size > MAX_TABLE {
-            return Err(format!("needs a table of more than {MAX_TABLE} entries"));
-        }
-    }
-    Ok(size)
+    check_scope(scope, domains.len())?;
+    let too_large = || format!("needs a table of more than {MAX_TABLE} entries");
+    Some(joint_states(scope, domains)).filter(|&size| size <= MAX_TABLE).ok_or_else(too_large)
 }
 
 /// Says that a table has the wrong length. It continues the words "factor N".

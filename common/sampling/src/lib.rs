@@ -1,5 +1,6 @@
 //! Estimates of sums and marginals, with their error bounds.
 
+mod conflict;
 pub mod formulas;
 pub mod ijgp;
 pub mod importance;
@@ -10,5 +11,6 @@ mod sat_solver;
 mod tally;
 pub mod valuation;
 
+pub use conflict::Explainer;
 pub use interval::Interval;
 pub use tally::Tally;

@@ -62,6 +62,11 @@ impl Solver {
         }
     }
 
+    /// Whether the last [`Verdict::Impossible`] rests on this assumption.
+    pub fn has_blamed(&self, lit: Lit) -> bool {
+        self.inner.unsat_core_contains_var(self.variables[lit.var()])
+    }
+
     fn translate(&self, lits: &[Lit]) -> Vec<batsat::Lit> {
         lits.iter().map(|lit| batsat::Lit::new(self.variables[lit.var()], lit.value())).collect()
     }

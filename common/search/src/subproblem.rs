@@ -44,7 +44,7 @@ impl<'a> Subproblem<'a> {
     /// to it, and fills any gaps.
     pub(crate) fn trace(&self, excess: Cost, meter: &mut Meter) -> Option<Vec<State>> {
         let mut tracer =
-            Aobb::new(Self { limit: excess + crate::aobb::MARGIN, ..self.clone() }, false);
+            Aobb::new(Self { limit: crate::aobb::just_above(excess), ..self.clone() }, false);
         while !tracer.is_finished() && !meter.stopped() {
             tracer.run(1 << 20, meter);
         }

@@ -12,7 +12,7 @@ use aogrid_inference::{Meter, Ticks};
 use aogrid_model::Cost;
 use aogrid_search::{Cache, Space, Sums};
 
-use crate::{Algorithm, Epoch, EpochId, Options, Site, Usage};
+use crate::{Algorithm, Epoch, EpochId, Job, Site, Usage};
 
 /// The work of the heuristic with which a master searches its frontier.
 const CENTRAL_TICKS: f64 = 2e6;
@@ -52,7 +52,7 @@ pub struct Request<'a> {
     pub epoch: &'a Epoch,
     pub effort: Ticks,
     pub cutoff: Cost,
-    pub options: &'a Options,
+    pub job: &'a Job,
     pub algorithm: Algorithm,
     pub site: &'a Site,
     /// How many will run on it at once.
@@ -67,10 +67,15 @@ fn log2_cap_for(ticks: f64, epoch: &Epoch) -> u32 {
     (ticks / (epoch.ordered.network.variables() + 1) as f64).log2().max(1.0) as u32
 }
 
+pub(crate) fn cap_of(job: &Job) -> Cap {
+    let variables = job.options.i_bound.unwrap_or(usize::MAX);
+    Cap { variables, matches: !job.has_vast_costs(), ..Cap::NONE }
+}
+
 /// A small space for the master's own search.
-pub fn central_space(epoch: &Epoch, options: &Options) -> Option<Space> {
+pub fn central_space(epoch: &Epoch, job: &Job) -> Option<Space> {
     let (network, mut meter) = (&epoch.ordered.network, Meter::of(0));
-    let cap = Cap { variables: options.i_bound.unwrap_or(usize::MAX), ..Cap::NONE };
+    let cap = cap_of(job);
     let ticks = CENTRAL_TICKS + 20.0 * network.pass_ticks() as f64;
     let guess = log2_cap_for(ticks, epoch);
     let partition =
@@ -88,7 +93,8 @@ pub fn central_space(epoch: &Epoch, options: &Options) -> Option<Space> {
 
 impl Request<'_> {
     fn bytes_for(&self, partition: &Partition) -> u64 {
-        let shifts = if self.options.tightens() { 12 * partition.shift_entries as u64 } else { 0 };
+        let shifts =
+            if self.job.options.tightens() { 12 * partition.shift_entries as u64 } else { 0 };
         Space::bytes_for(&self.epoch.ordered, partition) + shifts
     }
 
@@ -102,11 +108,11 @@ impl Request<'_> {
         } else {
             PLANNED_TIGHTENINGS
         };
-        let wanted = if self.options.tightens() { planned } else { 0.0 };
+        let wanted = if self.job.options.tightens() { planned } else { 0.0 };
         let fits = |partition: &Partition| self.bytes_for(partition) <= memory;
-        let cap = Cap { variables: self.options.i_bound.unwrap_or(usize::MAX), ..Cap::NONE };
+        let cap = cap_of(self.job);
         // Under an i-bound the heuristic is whole at once, unless that would long delay any answer.
-        let fixed = self.options.i_bound.is_some();
+        let fixed = self.job.options.i_bound.is_some();
         let fixed_effort = (FIXED_BONUS * effort).max(PROMPT_TICKS);
 
         let exact_effort = EXACT_BONUS * effort;
@@ -138,7 +144,7 @@ impl Request<'_> {
     /// Few nodes are worth keeping, and a small cache is a fast one, so it grows with the effort.
     fn cache_bytes(&self, spare: u64) -> u64 {
         let ticks_per_byte = match self.algorithm {
-            _ if self.options.task.is_sum() => return 0,
+            _ if self.job.options.task.is_sum() => return 0,
             Algorithm::Lds | Algorithm::Elimination | Algorithm::BeBf | Algorithm::Cutset => {
                 return 0;
             }
@@ -147,7 +153,7 @@ impl Request<'_> {
             _ => TICKS_PER_CACHE_BYTE / 3,
         };
         let wanted = self.effort / ticks_per_byte * self.searches as u64;
-        wanted.min(spare / 2).min(self.options.cache_bytes.unwrap_or(u64::MAX))
+        wanted.min(spare / 2).min(self.job.options.cache_bytes.unwrap_or(u64::MAX))
     }
 
     /// The sums for a relaxed space, unless they are too wide for this effort.
@@ -174,7 +180,7 @@ impl Request<'_> {
         meter: &mut Meter,
     ) -> Option<Heuristic> {
         let old = old.filter(|old| old.epoch == self.epoch.id);
-        let searches = !self.options.task.is_sum();
+        let searches = !self.job.options.task.is_sum();
         let shared = searches && self.algorithm.needs_own_memory();
         let for_sums =
             if searches && self.epoch.ordered.network.has_sums() { self.memory / 6 } else { 0 };

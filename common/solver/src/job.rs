@@ -3,32 +3,39 @@
 use std::time::Duration;
 
 use aogrid_inference::Network;
-use aogrid_model::{Cost, Evidence, Model, State, Task, VarId};
+use aogrid_model::cases::Case;
+use aogrid_model::{Cost, CostUnits, Evidence, Legend, Model, State, Task, VarId};
 use serde::{Deserialize, Serialize};
 
 use crate::Algorithm;
 
 /// What a proof may leave between the bounds: a tenth of the promised 1e-6 in log10, and far
 /// above rounding. It is taken off the incumbent once, so that ties prune.
-pub(crate) const TOLERANCE: Cost = 2e-7;
+const TOLERANCE: Cost = 2e-7;
 
 const LONGEST_LIST: usize = 1_000_000;
 /// Each keeps a copy of the model.
 const MOST_CONTESTANTS: usize = 4096;
+/// All of a job's answers travel as one message.
+const MOST_ANSWER_BYTES: u64 = 2 << 30;
 
-/// An assignment must cost less than this to improve on one of this cost.
-pub fn cutoff_below(incumbent: Cost) -> Cost {
-    incumbent - TOLERANCE
+/// An assignment must cost this much less than another to improve on it.
+pub fn tolerance(legend: &Legend) -> Cost {
+    legend.units.map_or(TOLERANCE, CostUnits::tolerance)
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Job {
     /// Shown in lists of jobs.
     pub name: String,
     pub model: Model,
+    pub legend: Legend,
     pub evidence: Evidence,
     /// The variables that marginal MAP maximises. Observed ones keep their states.
     pub query: Vec<VarId>,
+    /// If there are any, the question is answered for each, on top of the evidence.
+    pub cases: Vec<Case>,
     pub options: Options,
 }
 
@@ -36,13 +43,23 @@ impl Job {
     /// Checks everything that the solver relies on.
     pub fn validate(&self) -> Result<(), String> {
         self.model.validate()?;
-        let domains = &self.model.domains;
-        let mut observed = vec![false; domains.len()];
-        for &(var, state) in &self.evidence {
-            if domains.get(var).is_none_or(|&domain| state as usize >= domain) {
-                return Err(format!("the model has no variable {var} with a state {state}"));
-            } else if std::mem::replace(&mut observed[var], true) {
-                return Err(format!("variable {var} is observed twice"));
+        self.legend.validate(&self.model)?;
+        self.validate_question()
+    }
+
+    /// The same for a model and a legend that are known to be valid.
+    pub fn validate_question(&self) -> Result<(), String> {
+        let domains = &self.model.domains[..self.legend.variables(&self.model)];
+        // For each variable, the latest list to observe it. The job's own evidence is in all.
+        let mut observers = vec![0; domains.len()];
+        let own = self.cases.iter().filter_map(|case| case.evidence.as_ref().ok()).zip(1..);
+        for (evidence, list) in [(&self.evidence, usize::MAX)].into_iter().chain(own) {
+            for &(var, state) in evidence {
+                if domains.get(var).is_none_or(|&domain| state as usize >= domain) {
+                    return Err(format!("the model has no variable {var} with a state {state}"));
+                } else if std::mem::replace(&mut observers[var], list) >= list {
+                    return Err(format!("variable {var} is observed twice"));
+                }
             }
         }
         let mut queried = vec![false; domains.len()];
@@ -57,15 +74,60 @@ impl Job {
         }
         if let Some(mut sorted) = self.options.ordering.clone() {
             sorted.sort_unstable();
-            if !sorted.into_iter().eq(0..domains.len()) {
+            if !sorted.into_iter().eq(0..self.model.domains.len()) {
                 return Err("the ordering must list each variable once".into());
             }
         }
-        self.options.validate()?;
-        if self.options.warm_start.as_ref().is_some_and(|start| !self.fits(start)) {
-            return Err("the warm start does not fit the model and the evidence".into());
+        let options = &self.options;
+        options.validate()?;
+        let is_plain = matches!(
+            options.algorithm,
+            Algorithm::Aobb | Algorithm::Braobb | Algorithm::Elimination
+        );
+        let problem = if options.warm_start.as_ref().is_some_and(|start| !self.fits(start)) {
+            "the warm start does not fit the model and the evidence"
+        } else if self.legend.units.is_some() && options.task != Task::Map {
+            "a cost model has no probabilities, so its only task is map; `aogrid convert` turns its costs into weights"
+        } else if self.has_vast_costs()
+            && (!is_plain || options.tightens() || options.reduces() || options.dynamic_heuristic)
+        {
+            "costs that add up to more than 2^39 are exact only under plain aobb, braobb or elimination"
+        } else if !self.cases.is_empty() && (options.warm_start.is_some() || options.keep_ordering)
+        {
+            "a job with cases takes no --warm-start or --save-ordering"
+        } else if self.answer_bytes() > MOST_ANSWER_BYTES {
+            "the answers to these cases would take more than the limit of 2 GiB: split the cases"
+        } else {
+            return Ok(());
+        };
+        Err(problem.into())
+    }
+
+    pub fn has_vast_costs(&self) -> bool {
+        self.legend.units.is_some_and(|units| units.is_vast)
+    }
+
+    /// Makes `auto` stand for a search that averages no costs, where those must stay whole.
+    pub fn with_exact_arithmetic(mut self) -> Self {
+        if self.has_vast_costs() && self.options.algorithm == Algorithm::Auto {
+            self.options.algorithm = Algorithm::Braobb;
         }
-        Ok(())
+        self
+    }
+
+    /// The memory that the answers to all cases take.
+    pub fn answer_bytes(&self) -> u64 {
+        let domains = &self.model.domains;
+        let numbers = match self.options.task {
+            Task::Pr => 0,
+            Task::Mar => domains.iter().sum(),
+            Task::Map | Task::Mmap => domains.len() * (1 + self.options.best),
+        };
+        (self.cases.len() as u64).saturating_mul(384 + 8 * numbers as u64)
+    }
+
+    pub(crate) fn cutoff_below(&self, incumbent: Cost) -> Cost {
+        incumbent - tolerance(&self.legend)
     }
 
     /// Whether this is an assignment of the model that agrees with the evidence.

@@ -34,7 +34,9 @@ impl Allotment {
 
 fn copy_bytes(model: &Model) -> u64 {
     let scopes: usize = model.factors.iter().map(|factor| 4 + factor.scope.len()).sum();
-    (8 * model.entries() + 24 * scopes + 128 * model.domains.len()) as u64
+    (8 * (model.entries() + model.domains.iter().sum::<usize>())
+        + 24 * scopes
+        + 128 * model.domains.len()) as u64
 }
 
 /// What the first plan takes, which gives an answer.
@@ -48,7 +50,9 @@ pub fn working_bytes(job: &Job, planners: usize) -> u64 {
     let is_searched =
         job.options.frontier != FrontierPolicy::OnDemand && !job.options.task.is_sum();
     let frontier = if is_searched { FRONTIER_BYTES } else { 0 };
-    frontier + copy_bytes(&job.model) * (4 + 2 * planners + job.options.dovetail) as u64
+    frontier
+        + job.answer_bytes()
+        + copy_bytes(&job.model) * (4 + 2 * planners + job.options.dovetail) as u64
 }
 
 /// What listing the m best takes besides.

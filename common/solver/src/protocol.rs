@@ -1,9 +1,11 @@
 //! What a master and its workers say to each other, in one process or across the network.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use aogrid_inference::Ticks;
 use aogrid_inference::sums::Mixture;
+use aogrid_model::cases::CaseAnswer;
 use aogrid_model::{Cost, Evidence, State, VarId};
 use aogrid_sampling::Tally;
 use aogrid_search::dynamic::Conditioned;
@@ -117,6 +119,10 @@ pub enum Work {
     Propagate,
     /// Add up some of the heaviest terms of the sum.
     Underestimate,
+    /// Answer these cases by a compiled elimination, unless each takes more than `most` ticks.
+    Cases { rows: Range<usize>, most: f64 },
+    /// Find few of the observations that make the evidence impossible.
+    Explain,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -193,6 +199,12 @@ pub enum Outcome {
     TooWide,
     /// The heuristic is exact, so there is nothing to sample.
     Affordable,
+    /// The work of one compiled case, and the answers by row unless that is too much.
+    Compiled {
+        ticks: f64,
+        answers: Vec<(usize, Arc<CaseAnswer>)>,
+    },
+    Explained(Option<Evidence>),
     OutOfMemory,
     Failed(String),
 }

@@ -12,7 +12,7 @@ use aogrid_search::counting::clause_bytes;
 
 use crate::heuristic::{Heuristic, Request};
 use crate::memory::list_bytes;
-use crate::task::{Counters, Elimination};
+use crate::task::{Compiled, Counters, Elimination};
 use crate::{Epoch, EpochId, Job, Lessons, Site, Usage, pace};
 
 pub(crate) struct LoadedEpoch {
@@ -36,6 +36,7 @@ pub struct Workspace {
     heuristic: RwLock<Option<Heuristic>>,
     /// It takes the place of the heuristic.
     pub(crate) elimination: Mutex<Option<Arc<Elimination>>>,
+    pub(crate) compiled: Mutex<Option<Arc<Compiled>>>,
     /// With the epoch and the effort that it was prepared for.
     pub(crate) formulas: Mutex<Option<Prepared>>,
     pub(crate) counters: Mutex<Counters>,
@@ -71,6 +72,7 @@ impl Workspace {
             epochs: Mutex::default(),
             heuristic: RwLock::default(),
             elimination: Mutex::default(),
+            compiled: Mutex::default(),
             formulas: Mutex::default(),
             counters: Mutex::default(),
             counting_bytes: AtomicU64::new(0),
@@ -201,7 +203,7 @@ impl Workspace {
             epoch: &loaded.epoch,
             effort,
             cutoff,
-            options: &self.job.options,
+            job: &self.job,
             algorithm: self.job.options.algorithm,
             site: &self.site,
             searches: self.site.threads,

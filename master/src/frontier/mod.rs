@@ -24,9 +24,10 @@ pub use estimate::{Features, largest_first};
 pub type NodeIndex = usize;
 const ROOT: NodeIndex = 0;
 
-/// Whether `lower` reaches `limit`, up to the rounding in sums of this size.
+/// Whether `lower` reaches `limit`, up to the rounding in sums of this size. Beyond 1e11 they are
+/// whole numbers, which are not rounded.
 fn reaches(lower: Cost, limit: Cost) -> bool {
-    lower >= limit || limit - lower <= 1e-9 + 1e-13 * limit.abs().min(lower.abs())
+    lower >= limit || limit - lower <= 1e-9 + 1e-13 * limit.abs().min(lower.abs()).min(1e11)
 }
 
 /// An OR node.
@@ -237,7 +238,7 @@ impl Frontier {
             return Ok(());
         }
         let ordered = self.epoch.ordered.clone();
-        let space = self.central.take().or_else(|| central_space(&self.epoch, &self.job.options));
+        let space = self.central.take().or_else(|| central_space(&self.epoch, &self.job));
         let space = space.ok_or("out of memory")?;
         self.estimator.get_or_insert_with(|| Estimator::new(&ordered));
         let var = self.nodes[index].id.var;

@@ -30,9 +30,19 @@ impl Run {
         self.strategy.set_available_cores(offer.cores);
         if self.too_small.contains(&offer.worker) {
             return false;
-        } else if self.job.options.task.is_sum() {
-            return self.lease_out_sums(offer, out);
+        } else if self.cases.is_some() {
+            return self.lease_cases(offer, out);
         }
+        let is_sum = self.job.options.task.is_sum();
+        let leased = if is_sum {
+            self.lease_out_sums(offer, out)
+        } else {
+            self.lease_out_search(offer, out)
+        };
+        leased || self.lease_explanation(offer, out)
+    }
+
+    fn lease_out_search(&mut self, offer: Offer, out: &mut Vec<Command>) -> bool {
         while self.ending.is_none() {
             // The master's own search may prove the optimum at any turn of this loop.
             if self.record.awaits_listing() {
@@ -178,7 +188,11 @@ impl Run {
                 first: !self.contestants.contains_key(&place),
                 heuristic: self.strategy.heuristic(),
             },
-            Activity::Value | Activity::Sum | Activity::Count => {
+            Activity::Value
+            | Activity::Sum
+            | Activity::Count
+            | Activity::Cases
+            | Activity::Explain => {
                 unreachable!("these are never queued")
             }
             Activity::Sample => {
@@ -255,7 +269,7 @@ impl Run {
                 presence.probed_in = self.strategy.rounds();
                 self.frontier.as_ref().map(|frontier| &frontier.epoch)
             }
-            Work::Value { .. } | Work::Count { .. } => None,
+            Work::Value { .. } | Work::Count { .. } | Work::Cases { .. } | Work::Explain => None,
             Work::Sum { .. } => self.pieces.as_ref().map(|pieces| &pieces.epoch),
             Work::List { .. } | Work::ListByJoinTree => {
                 self.listing.as_ref().map(|listing| &listing.epoch)

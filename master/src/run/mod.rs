@@ -1,5 +1,7 @@
 //! One job as the scheduler sees it: its bounds, its epochs, its frontier and its leases.
 
+mod cases;
+mod explaining;
 mod lease_out;
 mod listing;
 mod record;
@@ -29,6 +31,7 @@ pub use record::Record;
 pub use snapshot::Snapshot;
 
 /// Why a job is over.
+#[derive(Clone)]
 pub enum Ending {
     /// The bounds have met.
     Proved,
@@ -86,6 +89,9 @@ pub struct Run {
     lists_by_join_tree: bool,
     pieces: Option<sums::Pieces>,
     cubes: sums::Cubes,
+    #[serde(skip)]
+    cases: Option<cases::Cases>,
+    is_explained: bool,
     /// Whether a worker has found the whole sum within the work of a heuristic.
     is_affordable: bool,
     /// A warm start whose sum has yet to be done.
@@ -143,6 +149,8 @@ impl Run {
             lists_by_join_tree: false,
             pieces: None,
             cubes: sums::Cubes::new(),
+            cases: None,
+            is_explained: false,
             is_affordable: false,
             unvalued_start: None,
             ordering: None,
@@ -161,6 +169,7 @@ impl Run {
             rng: fastrand::Rng::with_seed(job.options.seed),
             job,
         };
+        run.queue_cases();
         run.strategy.begin_round(1, None);
         if let Some(start) = run.job.options.warm_start.clone() {
             // No sum is less than one of its terms.
@@ -171,6 +180,11 @@ impl Run {
             run.announce(now, out);
         }
         run
+    }
+
+    fn queue_cases(&mut self) {
+        self.cases =
+            self.record.answers.as_mut().map(|answers| cases::Cases::new(&self.job, answers));
     }
 
     /// When the time limit is reached.
@@ -187,9 +201,9 @@ impl Run {
     }
 
     /// A free core goes to the job for which this is least: its cores, then its work, by weight.
-    pub fn share(&self) -> (u64, u64) {
+    pub fn share(&self, busy_cores: usize) -> (u64, u64) {
         let weight = u64::from(self.job.options.priority.max(1));
-        (((self.busy_cores() as u64) << 32) / weight, self.served / weight)
+        (((busy_cores as u64) << 32) / weight, self.served / weight)
     }
 
     /// Takes back everything that a worker held or had begun.
@@ -213,9 +227,9 @@ impl Run {
         self.release(&held);
         self.pieces.iter_mut().for_each(|pieces| pieces.end_lease(lease, None));
         self.cubes.take_back(lease);
-        // Unscored assignments, pieces and cubes are leased again without being queued.
+        self.cases.iter_mut().for_each(|cases| cases.take_back(lease));
         if let Purpose::Prepare(assignment) = held.purpose
-            && !matches!(assignment.activity, Activity::Value | Activity::Sum | Activity::Count)
+            && assignment.activity.is_queued()
         {
             self.conditioning.iter_mut().for_each(|sets| sets.end_lease(lease, None));
             self.strategy.retry(assignment);
@@ -224,7 +238,9 @@ impl Run {
 
     /// Whether the bounds have met, and no lease is still to be waited for.
     pub fn is_proved(&self) -> bool {
-        self.record.is_complete() && !self.leases.values().any(|held| held.runs_to_end)
+        self.record.is_complete()
+            && !self.owes_explanation()
+            && !self.leases.values().any(|held| held.runs_to_end)
     }
 
     /// Frees a lease's node, and returns its unused allowance to the round.

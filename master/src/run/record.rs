@@ -6,12 +6,13 @@ use std::time::Duration;
 
 use aogrid_inference::sums::Mixture;
 use aogrid_model::{
-    Answer, Cost, Progress, State, Stats, Status, StopReason, Task, VarId, WorkerStats,
-    cost_to_log10,
+    Answer, Cost, Evidence, Legend, Progress, State, Stats, Status, StopReason, Task, VarId,
+    WorkerStats, cost_to_log10,
 };
-use aogrid_solver::{Algorithm, Epoch, Job, Usage, Valued, cutoff_below};
+use aogrid_solver::{Algorithm, Epoch, Job, Usage, Valued, tolerance};
 use serde::{Deserialize, Serialize};
 
+use super::cases::Answers;
 use super::shortlist::Shortlist;
 use super::sums::Estimates;
 use crate::WorkerId;
@@ -19,6 +20,7 @@ use crate::WorkerId;
 #[derive(Serialize, Deserialize)]
 pub struct Record {
     pub name: String,
+    legend: Legend,
     task: Task,
     query: Vec<VarId>,
     /// When the job arrived, and the time that it had taken by then.
@@ -27,6 +29,11 @@ pub struct Record {
     pub shortlist: Shortlist,
     /// It takes the place of the shortlist if the job sums over everything.
     pub estimates: Option<Estimates>,
+    /// They take the place of both if the job has cases.
+    pub answers: Option<Answers>,
+    /// Why the latest of those to stop early did so.
+    child_stop: Option<StopReason>,
+    pub conflict: Option<Evidence>,
     /// The length of the list that the user asked for.
     best: usize,
     /// The bound that proved the optimum, once the job has gone on to list the rest.
@@ -48,6 +55,7 @@ impl Record {
     pub fn new(job: &Job, now: Duration, elapsed: Duration) -> Self {
         Self {
             name: job.name.clone(),
+            legend: job.legend.clone(),
             task: job.options.task,
             query: job.query.clone(),
             submitted: (now, elapsed),
@@ -58,6 +66,9 @@ impl Record {
                 .task
                 .is_sum()
                 .then(|| Estimates::new(job.options.confidence_level())),
+            answers: Answers::new(job),
+            child_stop: None,
+            conflict: None,
             best: job.options.best,
             listing_from: None,
             lower: Cost::NEG_INFINITY,
@@ -110,11 +121,9 @@ impl Record {
 
     /// Only assignments below this matter.
     pub fn cutoff(&self) -> Cost {
-        cutoff_below(if self.listing_from.is_some() {
-            self.shortlist.last_cost()
-        } else {
-            self.upper()
-        })
+        let to_beat =
+            if self.listing_from.is_some() { self.shortlist.last_cost() } else { self.upper() };
+        to_beat.min(self.legend.ceiling()) - tolerance(&self.legend)
     }
 
     /// Whether the bounds of the present phase have met.
@@ -133,6 +142,9 @@ impl Record {
 
     /// Whether nothing is left to prove, to list or to score.
     pub fn is_complete(&self) -> bool {
+        if let Some(answers) = &self.answers {
+            return answers.given == answers.wanted;
+        }
         self.estimates.as_ref().is_some_and(|estimates| estimates.exact.is_some())
             || self.is_proved() && !self.awaits_listing() && self.shortlist.is_scored()
     }
@@ -188,6 +200,13 @@ impl Record {
         self.build_seconds += usage.build_seconds;
     }
 
+    pub fn count_child(&mut self, stats: &Stats, stop: Option<StopReason>) {
+        self.stats.nodes += stats.nodes;
+        self.stats.table_entries += stats.table_entries;
+        self.stats.samples += stats.samples;
+        self.child_stop = stop.or(self.child_stop);
+    }
+
     /// Notes that search has moved to this epoch.
     pub fn adopt(&mut self, epoch: &Epoch) {
         self.stats.epochs += 1;
@@ -197,11 +216,16 @@ impl Record {
 
     pub fn end(&mut self, now: Duration, reason: Option<StopReason>, ordering: Option<Vec<VarId>>) {
         self.ordering = ordering;
-        self.ended = Some((now, reason.filter(|_| self.status() == Status::Stopped)));
+        self.ended =
+            Some((now, reason.or(self.child_stop).filter(|_| self.status() == Status::Stopped)));
     }
 
     pub fn status(&self) -> Status {
-        match (self.is_complete(), self.upper().min(self.lower).is_finite()) {
+        if let Some(answers) = &self.answers {
+            return if answers.are_final() { Status::Solved } else { Status::Stopped };
+        }
+        let value = if self.task.is_sum() { self.lower } else { self.upper() };
+        match (self.is_complete(), value.is_finite()) {
             (true, true) => Status::Solved,
             (true, false) => Status::Infeasible,
             (false, _) => Status::Stopped,
@@ -209,22 +233,29 @@ impl Record {
     }
 
     pub fn progress(&self, now: Duration) -> Progress {
-        let log10 = |cost: Cost| cost.is_finite().then(|| cost_to_log10(cost));
         let upper = self.estimates.as_ref().map_or(self.upper(), |estimates| estimates.most);
+        let lower = self.listing_from.unwrap_or(self.lower).min(upper);
         Progress {
             seconds: self.seconds(now),
-            lower_log10: log10(upper),
-            upper_log10: log10(self.listing_from.unwrap_or(self.lower).min(upper)),
+            lower_log10: self.legend.log10(upper),
+            upper_log10: self.legend.log10(lower),
+            cost: self.legend.whole_cost(upper),
+            lower_cost: self
+                .legend
+                .whole_cost(lower)
+                .filter(|_| self.status() != Status::Infeasible),
+            done: self.answers.as_ref().map(|all| all.given as f64 / all.wanted.max(1) as f64),
             confidence: self.estimates.as_ref().and_then(|known| known.confidence(self.lower)),
             nodes: self.stats.nodes,
         }
     }
 
     pub fn answer(&self, now: Duration) -> Answer {
-        let Progress { seconds, lower_log10, upper_log10, confidence, .. } = self.progress(now);
+        let Progress { seconds, lower_log10, upper_log10, cost, lower_cost, confidence, .. } =
+            self.progress(now);
         let rate =
             |count: u64, seconds: f64| if seconds > 0.0 { count as f64 / seconds } else { 0.0 };
-        let solutions = self.shortlist.solutions();
+        let solutions = self.shortlist.solutions(&self.legend);
         let best = solutions.first().cloned();
         let sum = self.estimates.as_ref().and_then(|known| known.estimate(self.lower, true));
         let sum = sum.filter(|estimate| estimate.sum.cost.is_finite());
@@ -236,20 +267,29 @@ impl Record {
             log10: log10.or(best.as_ref().and_then(|best| best.log10)),
             lower_log10,
             upper_log10,
+            cost,
+            lower_cost,
             confidence: confidence.or(best.as_ref().and_then(|best| best.confidence)),
             method: sum.as_ref().map(|estimate| estimate.method.name().into()),
             marginals: sum
                 .filter(|_| self.task == Task::Mar)
-                .map(|estimate| estimate.sum.marginals),
+                .map(|estimate| estimate.sum.marginals)
+                .map(|mut all| {
+                    all.truncate(all.len().saturating_sub(self.legend.auxiliary));
+                    all
+                }),
             assignment: best.map(|best| best.assignment),
             query: (self.task == Task::Mmap).then(|| self.query.clone()),
             solutions: (self.best > 0).then_some(solutions),
             ordering: self.ordering.clone(),
+            conflict: self.conflict.clone(),
+            names: self.legend.names.clone(),
+            cases: self.answers.as_ref().map(|answers| answers.batch.clone()),
             seconds,
             stats: Stats {
                 nodes_per_second: rate(self.stats.nodes, self.search_seconds),
                 table_entries_per_second: rate(self.stats.table_entries, self.build_seconds),
-                samples: self.estimates.as_ref().map_or(0, Estimates::samples),
+                samples: self.estimates.as_ref().map_or(0, Estimates::samples) + self.stats.samples,
                 workers: self
                     .earlier_workers
                     .iter()

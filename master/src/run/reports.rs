@@ -147,6 +147,12 @@ impl Run {
             (outcome, Purpose::Prepare(Assignment { activity: Activity::Count, .. })) => {
                 self.finish_cube(lease, held.worker, outcome)
             }
+            (outcome, Purpose::Prepare(Assignment { activity: Activity::Cases, .. })) => {
+                self.finish_cases(lease, outcome)?
+            }
+            (Outcome::Explained(conflict), ..) => {
+                (self.record.conflict, self.is_explained) = (conflict, true)
+            }
             (Outcome::Settled(sum), ..) => {
                 let is_ijgp = held.purpose.activity() == Some(Activity::Propagate);
                 let method = if is_ijgp { Algorithm::Ijgp } else { Algorithm::FormulaSamplesearch };

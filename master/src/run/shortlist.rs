@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use aogrid_inference::Ticks;
-use aogrid_model::{Cost, Solution, State, cost_to_log10};
+use aogrid_model::{Cost, Legend, Solution, State};
 use aogrid_solver::{Job, Valued};
 use serde::{Deserialize, Serialize};
 
@@ -49,6 +49,8 @@ pub struct Shortlist {
     wanted: usize,
     summed: Vec<bool>,
     level: f64,
+    /// Nothing that costs this much is kept.
+    ceiling: Cost,
     entries: BTreeSet<Entry>,
     /// The cost of each entry.
     costs: BTreeMap<Key, Cost>,
@@ -60,7 +62,16 @@ impl Shortlist {
     pub fn new(job: &Job) -> Self {
         let (entries, costs, unscored, rivals) = Default::default();
         let (wanted, level) = (job.options.best.max(1), job.options.confidence_level());
-        Self { wanted, summed: job.summed(), level, entries, costs, unscored, rivals }
+        Self {
+            wanted,
+            summed: job.summed(),
+            level,
+            ceiling: job.legend.ceiling(),
+            entries,
+            costs,
+            unscored,
+            rivals,
+        }
     }
 
     pub fn best_cost(&self) -> Cost {
@@ -76,10 +87,10 @@ impl Shortlist {
         Some(Arc::new(best.states.clone()))
     }
 
-    /// The cost of the last place, which is infinite while that is empty.
+    /// The cost of the last place, which is the ceiling while that is empty.
     pub fn last_cost(&self) -> Cost {
         let last = self.entries.last().filter(|_| self.entries.len() == self.wanted);
-        last.map_or(Cost::INFINITY, |last| last.0)
+        last.map_or(self.ceiling, |last| last.0)
     }
 
     /// Fails if it contradicts what was known of the same assignment.
@@ -156,7 +167,7 @@ impl Shortlist {
     }
 
     /// In the order of their values or estimates.
-    pub fn solutions(&self) -> Vec<Solution> {
+    pub fn solutions(&self, legend: &Legend) -> Vec<Solution> {
         let listed =
             self.entries.iter().map(|Entry(cost, key)| (key, *cost, self.unscored.get(key)));
         let rivals = self.rivals.iter().map(|(key, rival)| (key, rival.valued.cost, Some(rival)));
@@ -173,15 +184,18 @@ impl Shortlist {
             all[..=first].rotate_right(1);
         }
         let solution = |(key, cost, own): (&Key, Cost, Option<&Valued>)| {
-            let (inexact, states) =
-                (own.filter(|own| own.floor < cost), key.iter().zip(&self.summed));
+            let (inexact, states) = (
+                own.filter(|own| own.floor < cost),
+                key.iter().zip(&self.summed).take(key.len() - legend.auxiliary),
+            );
             let confidence = |own: &Valued| {
                 let error = own.samples.as_ref()?.0.relative_error()?;
                 Some(own.interval(1.0 - self.level).report(own.estimate(), error, self.level))
             };
             Solution {
-                log10: inexact.is_none().then(|| cost_to_log10(cost)),
-                lower_log10: cost_to_log10(cost),
+                log10: legend.log10(cost).filter(|_| inexact.is_none()),
+                lower_log10: legend.log10(cost),
+                cost: legend.whole_cost(cost),
                 confidence: inexact.and_then(confidence),
                 assignment: states.map(|(&state, summed)| (!summed).then_some(state)).collect(),
             }

@@ -42,6 +42,7 @@ impl Run {
         let mut run =
             Self { id, job, rng: fastrand::Rng::with_seed(snapshot.seed), ..snapshot.run };
         run.record.resume(now, elapsed);
+        run.queue_cases();
         run.frontier.iter_mut().for_each(|frontier| frontier.restore(run.job.clone()));
         let holders = run.leases.values().map(|held| &held.worker).chain(run.begun_by.values());
         for worker in holders.copied().collect::<std::collections::BTreeSet<_>>() {

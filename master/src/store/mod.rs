@@ -233,7 +233,7 @@ impl Store {
             };
             if let Some(answer) = answer.filter(|_| snapshot.is_none()) {
                 warn!(job = id, "this release cannot read the job's progress, and keeps only its best assignment");
-                let states = answer.assignment.map(|all| all.into_iter().map(Option::unwrap_or_default).collect());
+                let states = answer.assignment.map(|all| all.into_iter().map(Option::unwrap_or_default).collect()).map(|states| job.model.completed(states));
                 job.options.warm_start = states.or(job.options.warm_start);
             }
             job.validate()?;

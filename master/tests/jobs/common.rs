@@ -36,7 +36,14 @@ fn run(
         trace.push(*progress);
         cancel.fetch_or(is_enough(&trace), Relaxed);
     };
-    let answer = local::solve(Arc::new(job), resources, Instant::now(), &cancel, None, observe);
+    let answer = local::solve(
+        Arc::new(job),
+        resources,
+        Instant::now(),
+        || cancel.load(Relaxed),
+        None,
+        observe,
+    );
     (answer.unwrap(), trace)
 }
 

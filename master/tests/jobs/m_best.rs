@@ -50,9 +50,9 @@ fn check(job: &Job, answer: &Answer, truth: &[f64], case: &str) {
             "{case}"
         );
         assert!(
-            (solution.lower_log10 - truth).abs() <= 1e-6,
+            (solution.lower_log10.unwrap() - truth).abs() <= 1e-6,
             "{case}: {}, not {truth}",
-            solution.lower_log10
+            solution.lower_log10.unwrap()
         );
     }
 }
@@ -98,8 +98,13 @@ fn long_listings_agree_with_best_first_search_on_an_exact_heuristic() {
         let options = Options { algorithm: Algorithm::BeBf, best: 300, ..Options::default() };
         let (mut job, mut rng) =
             (Job { model: medium_model(seed), options, ..Job::default() }, Rng::with_seed(seed));
-        let truth: Vec<_> =
-            solve(job.clone(), 1).0.solutions.unwrap().iter().map(|s| s.lower_log10).collect();
+        let truth: Vec<_> = solve(job.clone(), 1)
+            .0
+            .solutions
+            .unwrap()
+            .iter()
+            .map(|s| s.lower_log10.unwrap())
+            .collect();
         for algorithm in [Algorithm::Auto, Algorithm::Aobb, Algorithm::Aobf] {
             job.options = Options {
                 i_bound: Some(5),

@@ -1,7 +1,9 @@
 //! Whole jobs, through the scheduler and real pools of threads.
 
 mod agreement;
+mod cases;
 mod common;
+mod costs;
 mod faults;
 mod m_best;
 mod marginal_map;

@@ -5,6 +5,7 @@ mod plan;
 mod slurm;
 
 use std::io::Write;
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
 use aogrid_proto::text::printable;
@@ -43,16 +44,20 @@ trait BatchSystem {
 }
 
 impl LaunchCommand {
-    pub fn run(self) -> Result<(), Failure> {
+    pub fn run(self, program: Option<PathBuf>) -> Result<(), Failure> {
         match self {
-            Self::Slurm { plan, system } => launch(&plan, &system),
-            Self::Htcondor { plan, system } => launch(&plan, &system),
+            Self::Slurm { plan, system } => launch(&plan, &system, program),
+            Self::Htcondor { plan, system } => launch(&plan, &system, program),
         }
     }
 }
 
-fn launch<S: BatchSystem>(args: &PlanArgs, system: &S) -> Result<(), Failure> {
-    let (master, workers) = args.jobs()?;
+fn launch<S: BatchSystem>(
+    args: &PlanArgs,
+    system: &S,
+    program: Option<PathBuf>,
+) -> Result<(), Failure> {
+    let (master, workers) = args.jobs(program)?;
     let master_file = master.as_ref().map(|job| system.job_file(job)).transpose()?;
     let workers_file = system.job_file(&workers)?;
     if args.dry_run {

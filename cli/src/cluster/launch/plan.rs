@@ -87,9 +87,11 @@ pub enum JobAccess {
 
 impl PlanArgs {
     /// The master, if one is wanted, and the workers.
-    pub fn jobs(&self) -> Result<(Option<BatchJob>, BatchJob), Failure> {
+    pub fn jobs(&self, program: Option<PathBuf>) -> Result<(Option<BatchJob>, BatchJob), Failure> {
         let folder = full_path(absolute(self.state.as_deref().unwrap_or(Path::new("."))))?;
-        let program = full_path(std::env::current_exe())?;
+        let program = full_path(
+            program.ok_or_else(|| std::io::Error::other("this program cannot find itself")),
+        )?;
         let master = self.state.is_some().then(|| self.master(&folder, &program));
         Ok((master, self.workers(folder, program)?))
     }

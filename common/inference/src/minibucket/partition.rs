@@ -21,10 +21,12 @@ const TIGHTENING_COST: f64 = 1.6;
 pub struct Cap {
     pub entries: usize,
     pub variables: usize,
+    /// Whether moments are matched, which averages costs.
+    pub matches: bool,
 }
 
 impl Cap {
-    pub const NONE: Self = Self { entries: usize::MAX, variables: usize::MAX };
+    pub const NONE: Self = Self { entries: usize::MAX, variables: usize::MAX, matches: true };
 }
 
 #[derive(Clone, Copy, Debug, Hash)]
@@ -132,7 +134,7 @@ impl Partition {
             }
             minis[0].inputs.push(Source::Unary(var));
 
-            let matchings = matchings(&minis, domains);
+            let matchings = if cap.matches { matchings(&minis, domains) } else { Vec::new() };
             meter.spend((2 * minis.len() * minis.len() * minis[0].scope.len()) as Ticks);
             for matching in &matchings {
                 let shift = table_size(&matching.scope, domains);

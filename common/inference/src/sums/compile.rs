@@ -61,13 +61,15 @@ impl SumPlan {
             }
         }
         let parts = (0..parts).map(|_| Part::default()).collect();
-        let weights: Result<_, _> =
-            tables.iter().map(|table| Span::weights_of(&table.costs)).collect();
-        let (steps, weights) = (Vec::new(), weights.ok());
+        let minimised: Vec<_> =
+            originals.iter().filter_map(|&var| narrowing.minimised.get(var).copied()).collect();
+        let weights = || tables.iter().map(|table| Span::weights_of(&table.costs).ok()).collect();
+        let (steps, weights) = (Vec::new(), minimised.is_empty().then(weights).flatten());
         let mut plan = Self {
             originals,
             domains,
             eliminated,
+            minimised,
             tables,
             weights,
             steps,
@@ -108,10 +110,13 @@ impl SumPlan {
                     inputs.push(input);
                     continue;
                 };
+                let is_alike = self.minimised.get(sender) == self.minimised.get(var);
                 let sender = &mut self.steps[sender];
                 unite(&joint, &sender.joint, &mut union);
-                let is_free = union.len() == sender.joint.len() && !is_incremental;
-                if is_free || table_size(&union, &self.domains) <= FUSED_ENTRIES {
+                let is_free = union.len() == sender.joint.len()
+                    && !is_incremental
+                    && self.minimised.is_empty();
+                if is_alike && (is_free || table_size(&union, &self.domains) <= FUSED_ENTRIES) {
                     joint.clone_from(&union);
                     inputs.append(&mut sender.inputs);
                 } else {

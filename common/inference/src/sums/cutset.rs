@@ -13,6 +13,8 @@ pub struct Narrowing {
     pub cutset: Vec<VarId>,
     /// The network's number for each variable of the graph.
     rest: Vec<VarId>,
+    /// By the network's numbers, those that are to be minimised in the end. Empty if none is.
+    pub(super) minimised: Vec<bool>,
     graph: Graph,
     tree: PseudoTree,
 }
@@ -24,7 +26,23 @@ impl Narrowing {
         meter.spend(network.pass_ticks() / 2);
         let graph = Graph::of(network).induced(&rest);
         let tree = PseudoTree::new(&graph, &(0..rest.len()).collect::<Vec<_>>(), meter);
-        Self { cutset: Vec::new(), rest, graph, tree }
+        Self { cutset: Vec::new(), rest, minimised: Vec::new(), graph, tree }
+    }
+
+    /// An ordering for a plan that minimises some of the network's summed variables instead.
+    pub fn constrained(
+        network: &Network,
+        minimised: &[bool],
+        rng: &mut Rng,
+        meter: &mut Meter,
+    ) -> Self {
+        let rest: Vec<_> = (0..network.variables()).filter(|&var| network.summed[var]).collect();
+        let scopes = network.tables.iter().map(|table| &table.scope[..]);
+        let summed = minimised.iter().map(|is| !is).collect();
+        let graph = Graph::from_cliques(network.domains.clone(), summed, scopes).induced(&rest);
+        let tree = ordering::search(&graph, None, rng, meter);
+        let minimised = if minimised.contains(&true) { minimised.to_vec() } else { Vec::new() };
+        Self { cutset: Vec::new(), rest, minimised, graph, tree }
     }
 
     /// The same, in the best order that the allowance finds.

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use super::scaled::{OutOfRange, Span};
 use super::{Input, Part, SumPlan};
 use crate::buffer::Buffer;
-use crate::kernel::{Elimination, Kernel, Layout, Sum};
+use crate::kernel::{Elimination, Kernel, Layout, Minimise, Sum};
 use crate::{Meter, Network, Ticks, View, table_size};
 
 pub struct Evaluator {
@@ -191,6 +191,10 @@ impl Evaluator {
         let (arrange, fresh) =
             (|| Layout::new(&plan.domains, &inputs, &step.scope), OnceLock::new());
         let layout = step.layout.as_ref().unwrap_or(&fresh).get_or_init(arrange);
+        if plan.minimises(step) {
+            meter.spend(kernel.repeat(Minimise, layout, &inputs, out));
+            return Ok(());
+        }
         let spans =
             self.spans.as_ref().map(|all| step.inputs.iter().map(|&input| plan.span(input, all)));
         let span = multiply_and_sum(kernel, layout, &inputs, spans, out, meter)?;

@@ -4,6 +4,7 @@
 //! have changed since the last one. Where the tables would not fit the memory, it goes through the
 //! states of a cutset in the same way, and so reuses whatever does not depend on them.
 
+mod best;
 mod compile;
 mod cutset;
 mod evaluate;
@@ -62,6 +63,8 @@ pub struct SumPlan {
     domains: Vec<usize>,
     /// How many variables are eliminated.
     eliminated: usize,
+    /// For each of those, whether it is minimised and not summed. Empty if none is.
+    minimised: Vec<bool>,
     tables: Vec<Table>,
     /// The same as weights, if they fit.
     weights: Option<Vec<(Vec<f64>, scaled::Span)>>,
@@ -151,6 +154,18 @@ impl SumPlan {
         None
     }
 
+    /// With no cutset. `None` if that takes more than the bytes of the limits.
+    pub fn whole(
+        network: &Network,
+        narrowing: &Narrowing,
+        limits: Limits,
+        meter: &mut Meter,
+    ) -> Option<Self> {
+        let is_indexable = narrowing.log2_largest_bucket() <= LOG2_LARGEST_BUCKET;
+        let plan = is_indexable.then(|| Self::compile(network, narrowing, limits.marginals, meter));
+        plan.filter(|plan| plan.bytes() <= limits.bytes)
+    }
+
     /// Where a few variables are in all the large tables, conditioning on them repeats little work,
     /// and saves touching much memory.
     fn sliced_for_speed(
@@ -199,8 +214,12 @@ impl SumPlan {
 
     /// The work of the first evaluation of every part.
     pub fn ticks(&self) -> f64 {
-        let fresh = FRESH_ENTRY_TICKS * self.entries as f64;
-        self.parts.iter().map(|part| part.ticks).sum::<f64>() + fresh
+        self.repeated_ticks() + FRESH_ENTRY_TICKS * self.entries as f64
+    }
+
+    /// The most work of a later one.
+    pub fn repeated_ticks(&self) -> f64 {
+        self.parts.iter().map(|part| part.ticks).sum()
     }
 
     /// What each evaluator takes.

@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::text::Words;
-use crate::{Evidence, Model, ReadError};
-
-const COMPRESSED_EXTENSIONS: [&str; 4] = ["gz", "xz", "bz2", "zst"];
+use crate::cases::Case;
+use crate::text::{COMPRESSED_EXTENSIONS, Words, is_stdin, uncompressed};
+use crate::validate::checked_state;
+use crate::{Evidence, Finder, ReadError, State};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum EvidenceDialect {
@@ -32,71 +32,97 @@ pub fn evidence_beside(model: &Path) -> Option<PathBuf> {
 }
 
 pub(super) fn file_beside(model: &Path, suffix: &str) -> Option<PathBuf> {
-    let compressed = model
-        .extension()
-        .is_some_and(|extension| COMPRESSED_EXTENSIONS.iter().any(|&known| extension == known));
-    let plain = if compressed { model.with_extension("") } else { model.into() };
-    let beside = plain.with_added_extension(suffix);
+    let beside = uncompressed(model).with_added_extension(suffix);
     let packed = COMPRESSED_EXTENSIONS.map(|extension| beside.with_added_extension(extension));
     [beside, model.with_added_extension(suffix)]
         .into_iter()
         .chain(packed)
-        .find(|path| path.exists())
+        .find(|path| !is_stdin(model) && path.exists())
 }
 
-/// Reads one set of observations of `model`. An empty file observes nothing.
+/// What an evidence file holds.
+#[derive(Debug, PartialEq)]
+pub enum Observed {
+    One(Evidence),
+    Many(Vec<Case>),
+}
+
+/// An empty file observes nothing. Of several samples, a bad one does not fail the others.
 pub fn read_evidence(
     path: &Path,
-    model: &Model,
+    finder: &Finder,
     dialect: Option<EvidenceDialect>,
-) -> Result<Evidence, ReadError> {
-    let mut words = Words::open(path)?;
+) -> Result<Observed, ReadError> {
+    let mut words = Words::open(path)?.with_block_comments();
     let mut numbers = Vec::new();
     while words.advance()? {
         let value = words.as_integer().ok_or_else(|| words.unexpected("a count or an index"))?;
         numbers.push(Number { value, line: words.line() });
     }
     let Some(first) = numbers.first() else {
-        return Ok(Evidence::new());
+        return Ok(Observed::One(Evidence::new()));
     };
-    let pairs = choose_reading(&numbers, dialect)
-        .map_err(|cause| ReadError::at_line(path, first.line, cause))?;
+    let lists =
+        choose_reading(&numbers, dialect).map_err(|cause| words.error_at(first.line, cause))?;
+    let mut observed = vec![None; finder.domains().len()];
+    let mut read = |list: &[Number]| {
+        let mut evidence = Evidence::new();
+        let outcome = observe(&list[1..], finder, &mut observed, &mut evidence);
+        evidence.iter().for_each(|&(var, _)| observed[var] = None);
+        outcome.map(|()| evidence)
+    };
+    match lists[..] {
+        [] => Ok(Observed::One(Evidence::new())),
+        [list] => {
+            read(list).map(Observed::One).map_err(|(line, cause)| words.error_at(line, cause))
+        }
+        _ => {
+            let case = |list: &[Number]| Case {
+                line: list[0].line,
+                id: None,
+                evidence: read(list).map_err(|(_, cause)| cause),
+            };
+            Ok(Observed::Many(lists.into_iter().map(case).collect()))
+        }
+    }
+}
 
-    let mut observed = vec![None; model.domains.len()];
-    let mut evidence = Evidence::new();
-    for &[var, state] in pairs.as_chunks().0 {
-        let error = |cause| ReadError::at_line(path, var.line, cause);
-        let state = model.checked_state(var.value, state.value).map_err(error)?;
-        match observed[var.value].replace(state) {
-            None => evidence.push((var.value, state)),
+/// An error comes with its line.
+fn observe(
+    pairs: &[Number],
+    finder: &Finder,
+    observed: &mut [Option<State>],
+    evidence: &mut Evidence,
+) -> Result<(), (usize, String)> {
+    for &[Number { value: var, line }, state] in pairs.as_chunks().0 {
+        let state =
+            checked_state(finder.domains(), var, state.value).map_err(|cause| (line, cause))?;
+        match observed[var].replace(state) {
+            None => evidence.push((var, state)),
             Some(earlier) if earlier == state => {}
             Some(earlier) => {
-                let var = var.value;
-                return Err(error(format!("variable {var} is both {earlier} and {state}")));
+                return Err((line, format!("variable {var} is both {earlier} and {state}")));
             }
         }
     }
-    Ok(evidence)
+    Ok(())
 }
 
-/// The variables and states, in turn, that a file's numbers stand for. There is at least one number.
+/// The lists that a file's numbers stand for. There is at least one number.
 fn choose_reading(
     numbers: &[Number],
     dialect: Option<EvidenceDialect>,
-) -> Result<&[Number], String> {
+) -> Result<Vec<&[Number]>, String> {
     let (count, rest) = (numbers[0].value, &numbers[1..]);
     let allowed = |candidate| dialect.is_none_or(|named| named == candidate);
     let pairs = split_lists(numbers, 1).filter(|_| allowed(EvidenceDialect::Pairs));
     let samples = split_lists(rest, count).filter(|_| allowed(EvidenceDialect::Samples));
-    match (pairs.as_deref(), samples.as_deref()) {
-        (_, Some([])) => Ok(&[]),
-        (Some(&[list]), None) | (None, Some(&[list])) => Ok(list),
-        (Some(_), _) => Err(format!(
+    match (pairs, samples) {
+        (Some(lists), None) | (None, Some(lists)) => Ok(lists),
+        (Some(lists), Some(_)) if count == 0 => Ok(lists),
+        (Some(_), Some(_)) => Err(format!(
             "this reads both as {count} observations and as {count} samples in the 2010 dialect: \
              pass --evidence-dialect pairs or --evidence-dialect samples"
-        )),
-        (None, Some(_)) => Err(format!(
-            "this holds {count} samples, but a run takes one: put each in a file of its own"
         )),
         (None, None) if dialect == Some(EvidenceDialect::Samples) => Err(format!(
             "the {} numbers after the count are not {count} samples, each a count and its pairs",
@@ -114,10 +140,8 @@ fn choose_reading(
 fn split_lists(mut numbers: &[Number], count: usize) -> Option<Vec<&[Number]>> {
     let mut lists = Vec::new();
     for _ in 0..count {
-        let (length, rest) = numbers.split_first()?;
-        let (list, rest) = rest.split_at_checked(length.value.checked_mul(2)?)?;
-        lists.push(list);
-        numbers = rest;
+        let length = numbers.first()?.value.checked_mul(2)?;
+        lists.push(numbers.split_off(..length + 1)?);
     }
     numbers.is_empty().then_some(lists)
 }

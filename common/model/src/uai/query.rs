@@ -5,15 +5,15 @@ use std::path::{Path, PathBuf};
 use super::evidence::file_beside;
 use crate::text::Words;
 use crate::validate::unknown_variable;
-use crate::{Model, ReadError, VarId};
+use crate::{ReadError, VarId};
 
 /// The query file that goes with a model, if there is one: `x.uai.query` for `x.uai.gz`.
 pub fn query_beside(model: &Path) -> Option<PathBuf> {
     file_beside(model, "query")
 }
 
-/// Reads distinct variables of `model`. As in evidence of 2010, a count of one list may come first.
-pub fn read_query(path: &Path, model: &Model) -> Result<Vec<VarId>, ReadError> {
+/// Reads distinct variables of a model that has this many. As in evidence of 2010, a count of one list may come first.
+pub fn read_query(path: &Path, variables: usize) -> Result<Vec<VarId>, ReadError> {
     let mut words = Words::open(path)?;
     let count = words.integer("the number of query variables")?;
     let count_line = words.line();
@@ -31,11 +31,11 @@ pub fn read_query(path: &Path, model: &Model) -> Result<Vec<VarId>, ReadError> {
         }
     };
     let mut query = Vec::with_capacity(listed.len());
-    let mut seen = vec![false; model.domains.len()];
+    let mut seen = vec![false; variables];
     for &(var, line) in listed {
         let error = |cause| Err(ReadError::at_line(path, line, cause));
         match seen.get_mut(var) {
-            None => return error(unknown_variable(var, model.domains.len())),
+            None => return error(unknown_variable(var, variables)),
             Some(true) => return error(format!("variable {var} is listed twice")),
             Some(seen) => *seen = true,
         }

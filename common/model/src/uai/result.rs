@@ -6,7 +6,8 @@ use std::path::Path;
 use serde::Deserialize;
 
 use crate::text::{self, Words};
-use crate::{Answer, Model, ReadError, State, Status, Task, VarId};
+use crate::validate::checked_state;
+use crate::{Answer, ReadError, State, Status, Task, VarId};
 
 /// Writes the task's header, and then a line with the answer if there is one.
 pub fn write_result(mut out: impl Write, answer: &Answer) -> io::Result<()> {
@@ -42,33 +43,35 @@ pub fn write_result(mut out: impl Write, answer: &Answer) -> io::Result<()> {
     out.flush()
 }
 
-/// Reads an assignment of `model` from a UAI result file or a JSON result. A variable that the
+/// Reads an assignment of variables with these domains from a UAI result file or a JSON result. A variable that the
 /// result leaves out is `None`.
-pub fn read_assignment(path: &Path, model: &Model) -> Result<Vec<Option<State>>, ReadError> {
+pub fn read_assignment(path: &Path, domains: &[usize]) -> Result<Vec<Option<State>>, ReadError> {
     let mut bytes = Vec::new();
-    text::open(path)?.read_to_end(&mut bytes).map_err(|cause| ReadError::in_file(path, cause))?;
+    text::open(path, text::MOST_WHOLE_BYTES)?
+        .read_to_end(&mut bytes)
+        .map_err(|cause| ReadError::in_file(path, cause))?;
     if bytes.trim_ascii_start().starts_with(b"{") {
-        return from_json(&bytes, model).map_err(|cause| ReadError::in_file(path, cause));
+        return from_json(&bytes, domains).map_err(|cause| ReadError::in_file(path, cause));
     }
-    from_uai(Words::new(path, Box::new(Cursor::new(bytes))), model)
+    from_uai(Words::new(path, Box::new(Cursor::new(bytes))), domains)
 }
 
-fn from_json(bytes: &[u8], model: &Model) -> Result<Vec<Option<State>>, String> {
+fn from_json(bytes: &[u8], domains: &[usize]) -> Result<Vec<Option<State>>, String> {
     #[derive(Deserialize)]
     struct JsonResult {
         assignment: Option<Vec<Option<usize>>>,
     }
     let result: JsonResult = serde_json::from_slice(bytes).map_err(|cause| cause.to_string())?;
     let states = result.assignment.ok_or("the result holds no assignment")?;
-    check_length(states.len(), model)?;
+    check_length(states.len(), domains)?;
     let checked = |(var, state): (VarId, Option<usize>)| {
-        state.map(|state| model.checked_state(var, state)).transpose()
+        state.map(|state| checked_state(domains, var, state)).transpose()
     };
     states.into_iter().enumerate().map(checked).collect()
 }
 
 /// An anytime solver appends each better answer after `-BEGIN-`, so the last one counts.
-fn from_uai(mut words: Words, model: &Model) -> Result<Vec<Option<State>>, ReadError> {
+fn from_uai(mut words: Words, domains: &[usize]) -> Result<Vec<Option<State>>, ReadError> {
     const HEADER: &str = "MPE, MAP, MMAP or a JSON result";
     words.expect(HEADER)?;
     let read = match &words.word().to_ascii_uppercase()[..] {
@@ -78,7 +81,7 @@ fn from_uai(mut words: Words, model: &Model) -> Result<Vec<Option<State>>, ReadE
     };
     loop {
         let count = words.integer("an assignment, led by its number of variables")?;
-        let assignment = read(&mut words, count, model)?;
+        let assignment = read(&mut words, count, domains)?;
         if !words.advance()? {
             return Ok(assignment);
         }
@@ -91,21 +94,21 @@ fn from_uai(mut words: Words, model: &Model) -> Result<Vec<Option<State>>, ReadE
 fn read_states(
     words: &mut Words,
     count: usize,
-    model: &Model,
+    domains: &[usize],
 ) -> Result<Vec<Option<State>>, ReadError> {
-    check_length(count, model).map_err(|cause| words.error(cause))?;
-    (0..count).map(|var| read_state(words, var, model).map(Some)).collect()
+    check_length(count, domains).map_err(|cause| words.error(cause))?;
+    (0..count).map(|var| read_state(words, var, domains).map(Some)).collect()
 }
 
 fn read_pairs(
     words: &mut Words,
     count: usize,
-    model: &Model,
+    domains: &[usize],
 ) -> Result<Vec<Option<State>>, ReadError> {
-    let mut assignment = vec![None; model.domains.len()];
+    let mut assignment = vec![None; domains.len()];
     for place in 1..=count {
         let var = words.integer(format_args!("variable {place} of {count}"))?;
-        let state = read_state(words, var, model)?;
+        let state = read_state(words, var, domains)?;
         if assignment[var].replace(state).is_some() {
             return Err(words.error(format!("variable {var} is listed twice")));
         }
@@ -113,13 +116,13 @@ fn read_pairs(
     Ok(assignment)
 }
 
-fn read_state(words: &mut Words, var: VarId, model: &Model) -> Result<State, ReadError> {
+fn read_state(words: &mut Words, var: VarId, domains: &[usize]) -> Result<State, ReadError> {
     let state = words.integer(format_args!("the state of variable {var}"))?;
-    model.checked_state(var, state).map_err(|cause| words.error(cause))
+    checked_state(domains, var, state).map_err(|cause| words.error(cause))
 }
 
-fn check_length(count: usize, model: &Model) -> Result<(), String> {
-    match model.domains.len() {
+fn check_length(count: usize, domains: &[usize]) -> Result<(), String> {
+    match domains.len() {
         variables if variables == count => Ok(()),
         variables => {
             Err(format!("the result has {count} variables, but the model has {variables}"))

@@ -1,10 +1,8 @@
 //! Some libraries write tables in another order than the specification gives. Such a file parses
 //! cleanly and means something else, so it is refused unless the user names the order.
 
-use crate::{Cost, Factor, Model};
-
-/// How far from one a row of rounded probabilities may sum.
-const ROW_TOLERANCE: f64 = 1e-3;
+use crate::bayesian::{columns_sum_to_one, rows_sum_to_one};
+use crate::{Factor, Model};
 
 /// Which variable of a scope changes fastest along its table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,14 +39,10 @@ impl TableOrder {
 /// Refuses a Bayesian network, read as the specification says, that shows signs of another order.
 pub(super) fn check(model: &Model, commented_scopes: usize) -> Result<(), String> {
     let factors = || model.factors.iter();
-    let child_states = |factor: &Factor| factor.scope.last().map_or(1, |&var| model.domains[var]);
-    let rows_sum_to_one = |factor: &Factor| {
-        factor.costs.chunks(child_states(factor)).all(|row| sums_to_one(row.iter()))
-    };
-    let columns_sum_to_one = |factor: &Factor| {
-        let rows = factor.costs.len() / child_states(factor);
-        (0..rows).all(|row| sums_to_one(factor.costs[row..].iter().step_by(rows)))
-    };
+    let rows_sum_to_one =
+        |factor: &Factor| rows_sum_to_one(&factor.costs, model.row_length(factor));
+    let columns_sum_to_one =
+        |factor: &Factor| columns_sum_to_one(&factor.costs, model.row_length(factor));
     if factors().all(columns_sum_to_one)
         && let Some(index) = factors().position(|factor| !rows_sum_to_one(factor))
     {
@@ -66,8 +60,4 @@ pub(super) fn check(model: &Model, commented_scopes: usize) -> Result<(), String
         return Err(cause.into());
     }
     Ok(())
-}
-
-fn sums_to_one<'a>(costs: impl Iterator<Item = &'a Cost>) -> bool {
-    (costs.map(|cost| (-cost).exp()).sum::<f64>() - 1.0).abs() <= ROW_TOLERANCE
 }

@@ -2,12 +2,21 @@
 
 use std::io::{self, Write};
 
-use super::entry;
-use crate::Model;
+use crate::{Cost, Model, Names, entry};
 
-/// Writes `model` under a `MARKOV` header, which no reader takes as leave to normalise it.
-pub fn write_model(mut out: impl Write, model: &Model) -> io::Result<()> {
-    writeln!(out, "MARKOV\n{}", model.domains.len())?;
+pub fn write_model(out: impl Write, model: &Model) -> io::Result<()> {
+    write_with(out, model, entry::format)
+}
+
+/// Writes the natural logarithm of each entry, which keeps every digit.
+pub fn write_logarithms(out: impl Write, model: &Model) -> io::Result<()> {
+    write_with(out, model, |cost| (0.0 - cost).to_string())
+}
+
+/// Some readers take `BAYES` as leave to normalise, so it heads only what that would not change.
+fn write_with(mut out: impl Write, model: &Model, entry: fn(Cost) -> String) -> io::Result<()> {
+    let is_bayesian = model.is_normalised() && model.families(&Names::default()).is_ok();
+    writeln!(out, "{}\n{}", if is_bayesian { "BAYES" } else { "MARKOV" }, model.domains.len())?;
     write_line(&mut out, model.domains.iter().map(usize::to_string))?;
     writeln!(out, "{}", model.factors.len())?;
     for factor in &model.factors {
@@ -16,9 +25,8 @@ pub fn write_model(mut out: impl Write, model: &Model) -> io::Result<()> {
     }
     for factor in &model.factors {
         writeln!(out, "\n{}", factor.costs.len())?;
-        let row_length = factor.scope.last().map_or(1, |&var| model.domains[var]);
-        for row in factor.costs.chunks(row_length) {
-            write_line(&mut out, row.iter().map(|&cost| entry::format(cost)))?;
+        for row in factor.costs.chunks(model.row_length(factor)) {
+            write_line(&mut out, row.iter().map(|&cost| entry(cost)))?;
         }
     }
     out.flush()

@@ -24,7 +24,7 @@ fn an_assignment_is_read_from_either_kind_of_result() {
     let json = br#" {"status": "solved", "assignment": [1, 2, 0, 1]}"#;
     for bytes in [&written[..], json, b"MAP\n4 0 0 0 0\n-BEGIN-\n4 1 2 0 1"] {
         assert_eq!(
-            uai::read_assignment(file(bytes).path(), &four_variables()).unwrap(),
+            uai::read_assignment(file(bytes).path(), &four_variables().domains).unwrap(),
             [1, 2, 0, 1].map(Some)
         );
     }
@@ -43,6 +43,9 @@ fn a_result_that_does_not_fit_the_model_is_refused() {
         (r#"{"assignment": [0, 3, 0, 0]}"#, "variable 1 has states 0 to 2, not 3"),
         (r#"{"assignment": [0,"#, "line 1"),
     ] {
-        assert_refused(uai::read_assignment(file(text).path(), &four_variables()), expected);
+        assert_refused(
+            uai::read_assignment(file(text).path(), &four_variables().domains),
+            expected,
+        );
     }
 }

@@ -1,35 +1,26 @@
-use std::io::Write;
-
+use aogrid_model::formats::{ReadOptions, read_model};
 use aogrid_model::testing::random_problem;
-use aogrid_model::uai::{self, ReadOptions, TableOrder};
+use aogrid_model::uai::{self, TableOrder};
 use aogrid_model::{Model, ReadError, cost_to_log10, generate};
-use niffler::{Format, Level};
+use niffler::Format;
 
-use crate::{assert_refused, file};
+use crate::{assert_refused, compressed, file, read_as};
 
 const PAIR: &str = "MARKOV\n2\n2 3\n2\n1 0\n2 0 1\n\n2\n0.25 4\n\n6\n1 2 3\n4 0 6\n";
 
 fn read(contents: impl AsRef<[u8]>) -> Result<Model, ReadError> {
-    uai::read_model(file(contents).path())
+    read_as("uai", contents).map(|file| file.model)
 }
 
 fn read_in_order(contents: &str, order: TableOrder) -> Model {
-    let options = ReadOptions { table_order: Some(order), max_bytes: None };
-    uai::read_model_with(file(contents).path(), options).unwrap()
+    let options = ReadOptions { table_order: Some(order), ..ReadOptions::default() };
+    read_model(file(contents).path(), options).unwrap().model
 }
 
 fn written(model: &Model) -> String {
     let mut text = Vec::new();
     uai::write_model(&mut text, model).unwrap();
     String::from_utf8(text).unwrap()
-}
-
-fn compressed(text: &str, format: Format) -> Vec<u8> {
-    let mut bytes = Vec::new();
-    let mut writer = niffler::get_writer(Box::new(&mut bytes), format, Level::One).unwrap();
-    writer.write_all(text.as_bytes()).unwrap();
-    drop(writer);
-    bytes
 }
 
 #[track_caller]
@@ -124,7 +115,7 @@ fn a_malformed_model_is_refused_with_the_line_and_the_cause() {
         ("\n6\n", "\n5\n", ":11: factor 1 lists 5 entries, but its scope (0, 1) has 2 × 3 = 6"),
         ("0 6", "0", ":13: the file ends after 5 of the 6 entries of factor 1"),
         ("0 6", "0 6\n7", ":14: expected the end of the file after the 2 tables"),
-        ("0.25", "0.2\x005", ":9: expected text, found the byte 0x00"),
+        ("0.25", "0.2\x005", "expected text, found the byte 0x00"),
     ] {
         assert_refused(read(PAIR.replace(good, bad)), expected);
     }
@@ -146,13 +137,13 @@ fn lines_are_counted_through_a_long_file() {
 
 #[test]
 fn huge_promises_are_refused_without_allocating() {
-    assert_refused(read("MARKOV 99999999999999999 2"), "the file ends");
+    assert_refused(read("MARKOV 99999999999999999 2"), "more than the limit");
     assert_refused(read("MARKOV 1 2 99999999999999999 1 0"), "the file ends");
     assert_refused(read("MARKOV 1 2 1 99999999999999999 0"), "the model has only 1");
     assert_refused(read("MARKOV 3 9999 9999 9999 1 3 0 1 2"), "needs a table of more than");
-    let options = ReadOptions { table_order: None, max_bytes: Some(1 << 20) };
+    let options = ReadOptions { max_bytes: Some(1 << 20), ..ReadOptions::default() };
     let large = file("MARKOV 2 999 999 1 2 0 1");
-    assert_refused(uai::read_model_with(large.path(), options), "does not fit in memory");
+    assert_refused(read_model(large.path(), options), "does not fit in memory");
 }
 
 #[test]

@@ -10,7 +10,7 @@ mod solution;
 mod split;
 mod survey;
 
-pub(crate) use solution::MARGIN;
+pub(crate) use solution::just_above;
 
 use aogrid_inference::{Meter, TIE, Ticks, argmin, least};
 use aogrid_model::{Cost, State, VarId};

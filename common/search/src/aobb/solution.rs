@@ -7,9 +7,12 @@ use aogrid_model::{Cost, State, VarId};
 use super::{Aobb, Frame, Status};
 use crate::NodeSearch;
 
-/// Added to the budget of a repeated search, so that rounding cannot hide the known solution.
-pub(crate) const MARGIN: Cost = 1e-8;
 const TICKS_PER_POLL: Ticks = 1 << 20;
+
+/// The budget of a repeated search, with enough to spare that rounding cannot hide the known solution.
+pub(crate) fn just_above(cost: Cost) -> Cost {
+    (cost + 1e-8).next_up()
+}
 
 impl Aobb<'_> {
     /// The best solution at hand for a node whose frame is current, as of the last survey.
@@ -36,7 +39,7 @@ impl Aobb<'_> {
             let state = match (unfinished, current) {
                 (true, _) => self.assignment[var],
                 (false, true) => best_state,
-                (false, false) => tracer.best_state(var, left + MARGIN, meter)?,
+                (false, false) => tracer.best_state(var, just_above(left), meter)?,
             };
             tracer.assignment[var] = state;
             excesses.resize(self.space.nodes[var].domain, 0.0);

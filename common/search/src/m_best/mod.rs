@@ -145,7 +145,8 @@ impl<'a> Enumeration<'a> {
         for &child in space.open_children(var) {
             // A counted region is within the list, whatever has tied with it since.
             let budget =
-                if region.counted { lower + crate::aobb::MARGIN } else { ranking.cutoff() } - cost;
+                if region.counted { crate::aobb::just_above(lower) } else { ranking.cutoff() }
+                    - cost;
             let Some(excess) = self.solve(child, budget, &mut assignment, meter) else {
                 self.deferred.push(Ranked(lower, region));
                 return None;

@@ -82,6 +82,15 @@ pub enum Activity {
     Formulas,
     Propagate,
     Underestimate,
+    Cases,
+    Explain,
+}
+
+impl Activity {
+    /// The others have lists of their own, from which lost work is leased again.
+    pub fn is_queued(self) -> bool {
+        !matches!(self, Self::Value | Self::Sum | Self::Count | Self::Cases | Self::Explain)
+    }
 }
 
 /// One core's share of an activity.

@@ -6,7 +6,6 @@ use aogrid_model::{Cost, State};
 use aogrid_search::local::Annealer;
 
 use super::Context;
-use crate::cutoff_below;
 
 /// Dual ascent pauses once it has deleted this share of the states, to go on with fewer.
 pub(super) const DELETIONS_TO_APPLY: f64 = 0.3;
@@ -77,7 +76,7 @@ impl Context<'_> {
                     .to_vec();
                 let cost = network.cost(&polished);
                 if cost < target {
-                    target = cutoff_below(cost);
+                    target = self.job.cutoff_below(cost);
                     match costs {
                         Costs::Exact => self.offer(lift(polished), cost),
                         Costs::Lower | Costs::Higher => guess = Some(polished),

@@ -13,7 +13,7 @@ use aogrid_search::m_best::{Enumeration, Ranked, Ranking, SortedLists};
 
 use super::Context;
 use super::search::without_heuristic;
-use crate::job::TOLERANCE;
+use crate::tolerance;
 use crate::workspace::LoadedEpoch;
 use crate::{Algorithm, Epoch, News, Outcome, Part, Start, Valued};
 
@@ -42,7 +42,7 @@ impl Context<'_> {
         part: Part,
     ) -> Outcome {
         let (epoch, options, workspace) = (&*loaded.epoch, &self.job.options, &self.task.workspace);
-        let mut ranking = Ranking::new(options.best, TOLERANCE, self.cutoff);
+        let mut ranking = Ranking::new(options.best, tolerance(&self.job.legend), self.cutoff);
         let Some(heuristic) =
             workspace.heuristic(loaded, effort, self.cutoff, &mut self.outbox.usage)
         else {
@@ -96,7 +96,8 @@ impl Context<'_> {
             Ok(tree) => tree,
             Err(outcome) => return outcome,
         };
-        let mut ranking = Ranking::new(self.job.options.best, TOLERANCE, self.cutoff);
+        let mut ranking =
+            Ranking::new(self.job.options.best, tolerance(&self.job.legend), self.cutoff);
         let mut search = JoinTreeSearch::new(&tree, vec![Conditioned::EVERYTHING], self.cutoff);
         search.limit_memory(self.task.workspace.site.memory.scratch / 2);
         let mut liftings = Liftings::new();

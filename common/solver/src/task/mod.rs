@@ -2,6 +2,7 @@
 
 mod ascent;
 mod branch;
+mod cases;
 mod count;
 mod eliminate;
 mod estimate;
@@ -23,6 +24,7 @@ use aogrid_inference::Meter;
 use aogrid_model::Cost;
 use fastrand::Rng;
 
+pub(crate) use cases::Compiled;
 pub(crate) use count::Counters;
 pub(crate) use eliminate::Elimination;
 
@@ -87,6 +89,16 @@ impl Task {
         Self { epoch: lease.epoch.and_then(|id| workspace.epoch(id)), lease, workspace, signals }
     }
 
+    /// Whether it is sure to end within some milliseconds, if the model is small.
+    pub fn is_short(&self) -> bool {
+        const SHORT_TICKS: u64 = 20_000_000;
+        let options = &self.workspace.job.options;
+        self.lease.allowance <= SHORT_TICKS
+            && options.i_bound.is_none()
+            && options.best <= 1
+            && !matches!(self.lease.work, Work::Explain)
+    }
+
     pub fn signals(&self) -> Arc<Signals> {
         self.signals.clone()
     }
@@ -115,7 +127,7 @@ impl Task {
             .fetch_or(matches!(self.lease.work, Work::List { .. } | Work::ListByJoinTree), Relaxed);
         // A heuristic stores at most a few bytes for each tick of work.
         let wanted = match self.lease.work {
-            Work::Race { .. } | Work::Sum { .. } => u64::MAX,
+            Work::Race { .. } | Work::Sum { .. } | Work::Cases { .. } => u64::MAX,
             Work::Probe { heuristic }
             | Work::Node { heuristic, .. }
             | Work::Sample { heuristic, .. }
@@ -133,6 +145,8 @@ impl Task {
             }
             (Work::Value { assignments }, _) => context.revalue(assignments),
             (Work::Count { cube }, _) => context.count(cube),
+            (Work::Cases { rows, most }, _) => context.answer_cases(rows.clone(), *most),
+            (Work::Explain, _) => context.explain(),
             (_, None) => Outcome::Failed("a lease came without its epoch".into()),
             (Work::Anneal { start }, Some(loaded)) => context.anneal(&loaded.epoch, start),
             (Work::Neighbourhoods { start }, Some(loaded)) => {

@@ -6,7 +6,7 @@ use aogrid_model::{Cost, State};
 use aogrid_sampling::valuation::{self, Valuation};
 
 use super::Context;
-use crate::{News, Outcome, Valued, cutoff_below};
+use crate::{News, Outcome, Valued};
 
 /// Valuing a guess may take one part in this many of the allowance.
 const VALUING_SHARE: Ticks = 3;
@@ -28,8 +28,8 @@ impl Context<'_> {
     }
 
     fn offer_valued(&mut self, valued: Valued) {
-        if cutoff_below(valued.estimate()) < self.cutoff {
-            self.cutoff = self.cutoff.min(cutoff_below(valued.cost));
+        if self.job.cutoff_below(valued.estimate()) < self.cutoff {
+            self.cutoff = self.cutoff.min(self.job.cutoff_below(valued.cost));
             self.send(News::Solution(valued));
         }
     }

@@ -27,7 +27,7 @@ impl Context<'_> {
             epoch: &epoch,
             effort,
             cutoff: self.cutoff,
-            options,
+            job: self.job,
             algorithm,
             site,
             searches: 1,

@@ -2,6 +2,8 @@
 //!
 //! It reads no clock and opens no socket, so `solve`, the gRPC master and the tests all drive it.
 
+mod children;
+
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
 use std::sync::Arc;
@@ -13,6 +15,8 @@ use serde::Serialize;
 
 use crate::crashes::{Crashes, Piece};
 use crate::run::{Ending, Offer, Record, Run, Snapshot};
+
+pub(crate) use children::FIRST_CHILD;
 
 pub type WorkerId = u64;
 
@@ -113,6 +117,9 @@ pub struct Scheduler {
     /// Kept whole until they are forgotten, since one that was stopped may be resumed.
     ended: BTreeMap<JobId, (Run, JobState)>,
     workers: BTreeMap<WorkerId, Worker>,
+    /// The running jobs that stand for a case, with its job and its row.
+    children: BTreeMap<JobId, (JobId, usize)>,
+    last_child: JobId,
     last_lease: LeaseId,
     crashes: Crashes,
 }
@@ -159,8 +166,17 @@ impl Scheduler {
         }
         self.crashes.resume_due(now);
         self.end_jobs(now, &mut out);
-        self.fill_cores(now, &mut out);
-        self.end_jobs(now, &mut out);
+        loop {
+            self.start_children(now, &mut out);
+            self.fill_cores(now, &mut out);
+            // A child that ends here may leave its core idle, with no report to come.
+            let children = self.children.len();
+            self.end_jobs(now, &mut out);
+            if self.children.len() == children {
+                break;
+            }
+        }
+        out.retain(|command| !matches!(command, Command::Improved(FIRST_CHILD.., _)));
         out
     }
 
@@ -203,7 +219,8 @@ impl Scheduler {
     fn fill_cores(&mut self, now: Duration, out: &mut Vec<Command>) {
         let cores = self.workers.values().map(|worker| worker.info.threads).sum();
         let workers = self.workers.len();
-        let may_overfill = |run: &Run| run.is_young() && run.busy_cores() == 0;
+        let may_overfill =
+            |run: &Run| run.is_young() && run.busy_cores() == 0 && !run.is_part_of_batch();
         let overfills = self.running.values().any(may_overfill);
         let rank = |id: WorkerId, worker: &Worker| {
             let (busy, threads) = (worker.leases.len(), worker.info.threads);
@@ -215,6 +232,7 @@ impl Scheduler {
         // Spares a job from telling hundreds of idle workers the same thing.
         let mut refused = BTreeSet::new();
         while let Some(Reverse((is_full, _, id))) = free.pop() {
+            let families = self.cores_of_families();
             let worker = self.workers.get_mut(&id).expect("it was just ranked");
             let offer = Offer { worker: id, lease: self.last_lease + 1, cores, workers, now };
             let may_take = |(job, run): &(&JobId, &mut Run)| {
@@ -224,7 +242,10 @@ impl Scheduler {
                     && run.likeness(id).is_none_or(|like| !refused.contains(&(**job, like)))
             };
             let mut runs: Vec<_> = self.running.iter_mut().filter(may_take).collect();
-            runs.sort_by_key(|(_, run)| run.share());
+            runs.sort_by_key(|&(job, ref run)| {
+                let family = self.children.get(job).and_then(|(parent, _)| families.get(parent));
+                (run.share(family.copied().unwrap_or(run.busy_cores())), run.busy_cores())
+            });
             for (&job, run) in runs {
                 if worker.leases.values().any(|held| self.crashes.keeps_apart(held.job, job)) {
                     // A job with no core would starve unless the worker is left to run empty.
@@ -247,33 +268,44 @@ impl Scheduler {
 
     fn end_jobs(&mut self, now: Duration, out: &mut Vec<Command>) {
         // While any job can go on, its end may make room for the others.
-        let fits_nowhere = |run: &Run| self.workers.keys().all(|id| run.too_small.contains(id));
-        let none_fits = !self.workers.is_empty() && self.running.values().all(fits_nowhere);
+        let fits_nowhere = |(job, run): (&JobId, &Run)| {
+            self.workers.keys().all(|id| run.too_small.contains(id))
+                || self.children.values().any(|(parent, _)| parent == job)
+        };
+        let none_fits = !self.workers.is_empty() && self.running.iter().all(fits_nowhere);
+        let has_children = !self.children.is_empty();
         let jobs = self.running.len();
-        for run in self.running.values_mut().filter(|run| run.ending.is_none()) {
+        for (&id, run) in self.running.iter_mut().filter(|(_, run)| run.ending.is_none()) {
             if run.is_proved() {
                 run.ending = Some(Ending::Proved);
             } else if run.deadline().is_some_and(|deadline| now >= deadline) {
                 run.ending = Some(Ending::Stopped(StopReason::TimeLimit));
-            } else if none_fits {
+            } else if none_fits && (id >= FIRST_CHILD || !has_children) {
                 run.ending = Some(Ending::Stopped(StopReason::MemoryLimit));
             }
         }
-        for (id, mut run) in self.running.extract_if(.., |_, run| run.ending.is_some()) {
+        self.end_orphans();
+        // Children come first, so that their parents have their answers.
+        while let Some((&id, _)) = self.running.iter().rfind(|(_, run)| run.ending.is_some()) {
+            let mut run = self.running.remove(&id).expect("it was just found");
             let (reason, state) = match run.ending.take() {
                 Some(Ending::Stopped(reason)) => (Some(reason), JobState::Ended),
                 Some(Ending::Failed(reason)) => (None, JobState::Failed(reason)),
                 Some(Ending::Proved) | None => (None, JobState::Ended),
             };
             run.record.end(now, reason, run.ordering());
-            out.push(Command::Finished(id));
             run.unload(out);
             // They stop within moments, and the next job need not wait for that.
             self.workers
                 .values_mut()
                 .for_each(|worker| worker.leases.retain(|_, piece| piece.job != id));
             self.crashes.forget(id);
-            self.ended.insert(id, (run, state));
+            if id >= FIRST_CHILD {
+                self.hand_to_parent(id, &run, state, now);
+            } else {
+                out.push(Command::Finished(id));
+                self.ended.insert(id, (run, state));
+            }
         }
         if self.running.len() < jobs {
             self.running.values_mut().for_each(|run| run.too_small.clear());
@@ -302,7 +334,7 @@ impl Scheduler {
     pub fn take_changed(&mut self) -> Vec<JobId> {
         let changed =
             |(&id, run): (&JobId, &mut Run)| std::mem::take(&mut run.has_news).then_some(id);
-        self.running.iter_mut().filter_map(changed).collect()
+        self.running.range_mut(..FIRST_CHILD).filter_map(changed).collect()
     }
 
     /// The log2 of the ticks that a leased subproblem should take.
@@ -338,11 +370,14 @@ impl Scheduler {
 
     pub fn jobs(&self, now: Duration) -> Vec<JobSummary> {
         let ids: BTreeSet<_> = self.running.keys().chain(self.ended.keys()).collect();
-        ids.into_iter().filter_map(|&id| self.job(now, id)).collect()
+        ids.into_iter()
+            .filter(|&&id| id < FIRST_CHILD)
+            .filter_map(|&id| self.job(now, id))
+            .collect()
     }
 
     pub fn unfinished_jobs(&self) -> usize {
-        self.running.len()
+        self.running.len() - self.children.len()
     }
 
     pub fn workers(&self) -> Vec<WorkerSummary> {

@@ -1,50 +1,25 @@
-//! Turns a file, compressed or not, into whitespace-separated words.
+//! Whitespace-separated words.
 //!
 //! The text streams through one small buffer, so a large model never costs more memory than its
 //! tables, and the bytes being parsed are always in the processor's cache.
 
+use std::cell::Cell;
 use std::fmt::Display;
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::str::FromStr;
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
+use super::{MOST_LIST_BYTES, ReadError, open};
 
 const BUFFER_BYTES: usize = 32 << 10;
 /// A word starts at least this far from the end of the buffered text, unless the file ends sooner.
 const LONGEST_WORD: usize = 2 << 10;
 /// Bytes that are examined at once.
 const WINDOW: usize = size_of::<u128>();
-/// No compressed file is shorter, and niffler refuses to look at one that is.
-const MAGIC_BYTES: usize = 5;
-
-/// Why a file could not be read: `FILE:LINE: CAUSE`.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct ReadError(Box<str>);
-
-impl ReadError {
-    pub(crate) fn in_file(path: &Path, cause: impl Display) -> Self {
-        Self(format!("{}: {cause}", path.display()).into())
-    }
-
-    pub(crate) fn at_line(path: &Path, line: usize, cause: impl Display) -> Self {
-        Self(format!("{}:{line}: {cause}", path.display()).into())
-    }
-}
-
-/// The decompressed text of a file. A byte-order mark selects the encoding.
-pub(crate) fn open(path: &Path) -> Result<Box<dyn Read>, ReadError> {
-    let decompress = || -> Result<Box<dyn Read>, Box<dyn std::error::Error>> {
-        let mut file = BufReader::new(File::open(path)?);
-        if file.fill_buf()?.len() < MAGIC_BYTES {
-            return Ok(Box::new(file));
-        }
-        Ok(niffler::get_reader(Box::new(file))?.0)
-    };
-    let bytes = decompress().map_err(|cause| ReadError::in_file(path, cause))?;
-    Ok(Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes)))
-}
+/// The most blanks and comments between two words. It ends a compression bomb early.
+const LONGEST_GAP: usize = 64 << 20;
+/// How much of a line [`Words::rest_of_line`] keeps.
+const KEPT_OF_A_LINE: usize = 200;
 
 /// A cursor over the words of a text. `#` starts a comment that runs to the end of its line.
 pub(crate) struct Words {
@@ -59,12 +34,21 @@ pub(crate) struct Words {
     end: usize,
     /// Line breaks that have left the buffer.
     earlier_lines: usize,
+    /// A place in the buffer, and the line breaks before it.
+    counted: Cell<(usize, usize)>,
     comments: usize,
+    has_block_comments: bool,
 }
 
 impl Words {
+    /// For evidence and other lists of indices.
     pub fn open(path: &Path) -> Result<Self, ReadError> {
-        Ok(Self::new(path, open(path)?))
+        Ok(Self::new(path, open(path, MOST_LIST_BYTES)?))
+    }
+
+    /// Makes `/* */` a comment too.
+    pub fn with_block_comments(self) -> Self {
+        Self { has_block_comments: true, ..self }
     }
 
     pub fn new(path: &Path, source: Box<dyn Read>) -> Self {
@@ -76,7 +60,9 @@ impl Words {
             start: 0,
             end: 0,
             earlier_lines: 0,
+            counted: Cell::default(),
             comments: 0,
+            has_block_comments: false,
         }
     }
 
@@ -86,7 +72,7 @@ impl Words {
         let mut at = self.end;
         while at + LONGEST_WORD < self.filled {
             match self.buffer[at] {
-                b'$'.. => return self.take_word(at),
+                b'$'..=b'.' | b'0'.. => return self.take_word(at),
                 b' ' | b'\n' | b'\t' | b'\r' => at += 1,
                 _ => break,
             }
@@ -97,21 +83,27 @@ impl Words {
     /// [`Self::advance`] for comments, stray bytes and the end of the buffer.
     #[inline(never)]
     fn advance_carefully(&mut self, mut at: usize) -> Result<bool, ReadError> {
-        let mut in_comment = false;
-        loop {
-            if at + LONGEST_WORD >= self.filled && self.source.is_some() {
-                self.refill(at).map_err(|cause| self.error(format!("cannot read on: {cause}")))?;
-                at = 0;
-            }
-            if at == self.filled {
+        let (mut in_comment, mut in_block) = (false, false);
+        for _ in 0..LONGEST_GAP {
+            if !self.has_byte_at(&mut at)? {
                 self.end = at;
-                return Ok(false);
+                return if in_block {
+                    Err(self.error("a comment is not closed"))
+                } else {
+                    Ok(false)
+                };
             }
             match self.buffer[at] {
+                b'*' if in_block && self.buffer[at + 1] == b'/' => (in_block, at) = (false, at + 1),
+                _ if in_block => {}
                 b'\n' | b'\r' => in_comment = false,
                 byte if in_comment || byte.is_ascii_whitespace() => {}
                 b'#' => {
                     in_comment = true;
+                    self.comments += 1;
+                }
+                b'/' if self.has_block_comments && self.buffer[at + 1] == b'*' => {
+                    (in_block, at) = (true, at + 1);
                     self.comments += 1;
                 }
                 byte @ ..b' ' => {
@@ -122,6 +114,28 @@ impl Words {
             }
             at += 1;
         }
+        Err(self.error("found more than 64 MiB of blanks and comments in a row"))
+    }
+
+    /// Reads on if `at` is near the end of the buffer, which moves it.
+    #[inline(always)]
+    fn has_byte_at(&mut self, at: &mut usize) -> Result<bool, ReadError> {
+        if *at + LONGEST_WORD >= self.filled && self.source.is_some() {
+            self.refill(*at).map_err(|cause| self.error(format!("cannot read on: {cause}")))?;
+            *at = 0;
+        }
+        Ok(*at < self.filled)
+    }
+
+    /// Passes what follows the current word on its line, and returns the beginning of that.
+    pub fn rest_of_line(&mut self) -> Result<String, ReadError> {
+        let (mut at, mut kept) = (self.end, Vec::new());
+        while self.has_byte_at(&mut at)? && !matches!(self.buffer[at], b'\n' | b'\r') {
+            kept.extend((kept.len() < KEPT_OF_A_LINE).then_some(self.buffer[at]));
+            at += 1;
+        }
+        self.end = at;
+        Ok(String::from_utf8_lossy(&kept).into())
     }
 
     #[inline(always)]
@@ -154,6 +168,7 @@ impl Words {
         self.earlier_lines += bytecount::count(&self.buffer[..keep], b'\n');
         self.buffer.copy_within(keep..self.filled, 0);
         (self.filled, self.start, self.end) = (self.filled - keep, 0, 0);
+        self.counted.set((0, 0));
         while self.filled <= 2 * LONGEST_WORD
             && let Some(source) = &mut self.source
         {
@@ -187,6 +202,17 @@ impl Words {
         })
     }
 
+    /// The current word as a number that may be negative, or very large.
+    pub fn as_number<T: FromStr>(&self) -> Option<T> {
+        str::from_utf8(self.word()).ok()?.parse().ok()
+    }
+
+    /// Reads the next word as such a number.
+    pub fn number<T: FromStr>(&mut self, what: impl Display) -> Result<T, ReadError> {
+        self.expect(&what)?;
+        self.as_number().ok_or_else(|| self.unexpected(what))
+    }
+
     /// Moves to the next word, which must exist.
     #[inline(always)]
     pub fn expect(&mut self, what: impl Display) -> Result<(), ReadError> {
@@ -217,12 +243,20 @@ impl Words {
 
     /// The line of the current word. It is counted on demand.
     pub fn line(&self) -> usize {
-        1 + self.earlier_lines + bytecount::count(&self.buffer[..self.start], b'\n')
+        let (from, before) = self.counted.get();
+        let breaks = before + bytecount::count(&self.buffer[from..self.start], b'\n');
+        self.counted.set((self.start, breaks));
+        1 + self.earlier_lines + breaks
     }
 
     #[cold]
     pub fn error(&self, cause: impl Display) -> ReadError {
-        ReadError::at_line(&self.path, self.line(), cause)
+        self.error_at(self.line(), cause)
+    }
+
+    #[cold]
+    pub fn error_at(&self, line: usize, cause: impl Display) -> ReadError {
+        ReadError::at_line(&self.path, line, cause)
     }
 
     #[cold]

@@ -1,0 +1,105 @@
+//! Many sets of observations of one model, and an answer for each.
+
+mod table;
+mod write;
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+pub use table::{read_cases, state_in_cell};
+pub use write::write_cases;
+
+use crate::{Answer, Confidence, Evidence, Finder, Names, Solution, State, Status};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Case {
+    /// Where it starts in its file.
+    pub line: usize,
+    /// What the file calls it.
+    pub id: Option<String>,
+    /// Or else what is wrong with it.
+    pub evidence: Result<Evidence, String>,
+}
+
+/// Drops from each case what all of them observe anyway. One that contradicts that becomes an error.
+pub fn set_apart(cases: &mut [Case], common: &Evidence, finder: &Finder) {
+    let mut known = vec![None; finder.domains().len()];
+    common.iter().for_each(|&(var, state)| known[var] = Some(state));
+    for case in cases.iter_mut().filter(|_| !common.is_empty()) {
+        let Ok(evidence) = &mut case.evidence else { continue };
+        evidence.retain(|&(var, state)| known[var] != Some(state));
+        if let Some((var, state)) = evidence.iter().find_map(|&(var, _)| Some((var, known[var]?))) {
+            case.evidence = Err(finder.already_observed(var, state));
+        }
+    }
+}
+
+/// The answers of a job with cases, in their order.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Batch {
+    /// Of the user's variables.
+    pub domains: Vec<usize>,
+    /// Whether the model has costs in place of probabilities.
+    pub has_costs: bool,
+    pub rows: Vec<Row>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Row {
+    pub line: usize,
+    pub id: Option<String>,
+    pub answer: Result<Arc<CaseAnswer>, String>,
+}
+
+/// The parts of an [`Answer`] that differ from case to case.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct CaseAnswer {
+    pub status: Status,
+    pub log10: Option<f64>,
+    pub lower_log10: Option<f64>,
+    pub upper_log10: Option<f64>,
+    pub confidence: Option<Confidence>,
+    pub cost: Option<u64>,
+    pub lower_cost: Option<u64>,
+    pub assignment: Option<Vec<Option<State>>>,
+    /// The probability of each state of each variable, in one list.
+    pub shares: Option<Vec<f64>>,
+    pub solutions: Option<Vec<Solution>>,
+    pub conflict: Option<Evidence>,
+}
+
+impl From<Answer> for CaseAnswer {
+    fn from(answer: Answer) -> Self {
+        Self {
+            status: answer.status,
+            log10: answer.log10,
+            lower_log10: answer.lower_log10,
+            upper_log10: answer.upper_log10,
+            confidence: answer.confidence,
+            cost: answer.cost,
+            lower_cost: answer.lower_cost,
+            assignment: answer.assignment,
+            shares: answer.marginals.map(|marginals| marginals.concat()),
+            solutions: answer.solutions,
+            conflict: answer.conflict,
+        }
+    }
+}
+
+impl Row {
+    /// Why it has no answer, or what makes it impossible.
+    pub fn note(&self, names: &Names) -> Option<String> {
+        match &self.answer {
+            Ok(answer) => answer.conflict.as_ref().map(|conflict| names.conflict(conflict)),
+            Err(cause) => Some(cause.clone()),
+        }
+    }
+}
+
+impl Batch {
+    /// A row's marginals, one list for each variable.
+    pub fn marginals<'a>(&self, answer: &'a CaseAnswer) -> Option<Vec<&'a [f64]>> {
+        let mut rest = answer.shares.as_deref()?;
+        self.domains.iter().map(|&domain| rest.split_off(..domain)).collect()
+    }
+}
