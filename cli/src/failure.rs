@@ -44,6 +44,10 @@ pub fn exit(outcome: Result<(), Failure>) -> ! {
         Err(Failure::Input(message)) => (2, message),
         Err(Failure::Other(message)) => (1, message),
     };
-    note(format_args!("error: {message}"));
+    if crate::logging::is_json() {
+        tracing::error!("{message}");
+    } else {
+        note(format_args!("error: {message}"));
+    }
     std::process::exit(status)
 }

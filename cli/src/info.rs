@@ -1,13 +1,15 @@
 //! `aogrid info`: how large a model is, and how hard.
 
 use aogrid_model::{Model, Names};
+use aogrid_solver::Structure;
+use aogrid_worker::Resources;
 use bytesize::ByteSize;
 use clap::Args;
 use serde::Serialize;
 
 use crate::failure::Failure;
 use crate::model_args::{Loaded, ModelArgs};
-use crate::output::{print_json, print_rows};
+use crate::output::{print_json, print_rows, time_span};
 use crate::query_args::QueryArgs;
 
 #[derive(Args)]
@@ -38,6 +40,9 @@ struct Info {
     components: usize,
     log10_elimination_entries: f64,
     log10_elimination_bytes: f64,
+    /// `easy`, `moderate` or `hard`, and the same in a sentence or two.
+    difficulty: &'static str,
+    verdict: String,
     names: Names,
 }
 
@@ -49,6 +54,7 @@ impl InfoArgs {
             .transpose()?
             .map(|query| aogrid_solver::structure(&model, &evidence, Some(&query)));
         let structure = aogrid_solver::structure(&model, &evidence, None);
+        let (difficulty, verdict) = verdict(constrained.as_ref().unwrap_or(&structure));
         let info = Info {
             variables: legend.variables(&model),
             auxiliary_variables: legend.auxiliary,
@@ -64,10 +70,53 @@ impl InfoArgs {
             components: structure.components,
             log10_elimination_entries: structure.log10_elimination_entries,
             log10_elimination_bytes: structure.log10_elimination_bytes,
+            difficulty,
+            verdict,
             names: legend.names,
         };
         if self.json { print_json(&info) } else { print_rows(&info.rows()) }
     }
+}
+
+fn bytes(log10: f64) -> String {
+    if log10 < 18.0 {
+        ByteSize(10f64.powf(log10) as u64).to_string()
+    } else {
+        format!("10^{log10:.0} bytes")
+    }
+}
+
+/// It goes by plain elimination, which reductions and search often beat by far.
+fn verdict(structure: &Structure) -> (&'static str, String) {
+    const ENTRY_SECONDS: f64 = 3e-9;
+    const DAY: f64 = 86_400.0;
+    let seconds = ENTRY_SECONDS * 10f64.powf(structure.log10_elimination_entries);
+    let (memory, allowed) = (bytes(structure.log10_elimination_bytes), Resources::default_memory());
+    let fits = structure.log10_elimination_bytes <= (allowed as f64).log10();
+    if seconds <= 1.0 && fits {
+        return (
+            "easy",
+            format!("An exact answer takes a second or less, and up to {memory} of memory."),
+        );
+    } else if seconds > DAY {
+        let rest = "Search often proves a map or mmap answer all the same. Set --time-limit to be sure of an answer with bounds.";
+        return (
+            "hard",
+            format!("Exact elimination is out of reach: it needs {memory} of memory. {rest}"),
+        );
+    }
+    let rest = if fits {
+        String::new()
+    } else {
+        format!(" In the {} that a run gets here, it takes longer.", ByteSize(allowed))
+    };
+    let time = time_span(seconds);
+    (
+        "moderate",
+        format!(
+            "An exact answer takes about {time} on one core, or less, and up to {memory} of memory.{rest}"
+        ),
+    )
 }
 
 fn zero_entries(model: &Model) -> usize {
@@ -78,10 +127,7 @@ impl Info {
     fn rows(&self) -> Vec<(&str, String)> {
         let Self { variables, observed, max_domain, factors, max_arity, entries, .. } = self;
         let zero_percent = 100.0 * self.zero_entries as f64 / self.entries.max(1) as f64;
-        let memory = match self.log10_elimination_bytes {
-            power @ ..18.0 => ByteSize(10f64.powf(power) as u64).to_string(),
-            power => format!("10^{power:.1} bytes"),
-        };
+        let memory = bytes(self.log10_elimination_bytes);
         let work = self.log10_elimination_entries;
         let mut rows = vec![
             (
@@ -99,6 +145,10 @@ impl Info {
         let auxiliary = self.auxiliary_variables;
         rows.extend((auxiliary > 0).then(|| ("auxiliary variables", auxiliary.to_string())));
         rows.extend(self.constrained_width.map(|width| ("constrained width", width.to_string())));
+        rows.push(("difficulty", self.difficulty.into()));
+        rows.extend(
+            self.verdict.split_inclusive(". ").map(|sentence| ("", sentence.trim().into())),
+        );
         rows
     }
 }

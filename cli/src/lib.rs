@@ -3,10 +3,12 @@
 mod allocator;
 mod cluster;
 mod convert;
+mod examples;
 mod failure;
 mod generate;
 mod info;
 mod job_args;
+mod logging;
 mod model_args;
 mod output;
 mod query_args;
@@ -20,9 +22,8 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use clap::{Parser, Subcommand};
-use tracing_subscriber::filter::Targets;
-use tracing_subscriber::prelude::*;
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap_complete::Shell;
 
 pub use crate::allocator::fit_to as fit_allocator_to;
 pub use crate::cluster::solve_on_cluster;
@@ -35,6 +36,16 @@ pub use crate::resource_args::{model_room, settle_resources};
 struct Cli {
     #[command(subcommand)]
     command: Command,
+    /// Write everything on stderr as text, or as lines of JSON
+    #[arg(
+        long,
+        global = true,
+        env = "AOGRID_LOG_FORMAT",
+        value_name = "FORMAT",
+        default_value = "text"
+    )]
+    #[arg(display_order = 900)]
+    log_format: logging::LogFormat,
 }
 
 #[derive(Subcommand)]
@@ -53,13 +64,16 @@ enum Command {
     Convert(convert::ConvertArgs),
     /// Write a synthetic model in the UAI format
     Generate(generate::GenerateArgs),
+    /// Print a script that completes aogrid's commands and options in a shell
+    Completions { shell: Shell },
 }
 
 /// Runs a command line, and ends the process. `program` is what a batch job runs to do the same.
 pub fn run(arguments: impl IntoIterator<Item = OsString>, program: Option<PathBuf>) -> ! {
     let started = Instant::now();
-    let command = Cli::parse_from(arguments).command;
-    failure::exit(start_logging().and_then(|()| match command {
+    let parsed = Cli::from_arg_matches(&command().get_matches_from(arguments));
+    let Cli { command, log_format } = parsed.unwrap_or_else(|error| error.exit());
+    failure::exit(logging::start(log_format).and_then(|()| match command {
         Command::Solve(args) => args.run(started),
         Command::Cluster(command) => command.run(started, program),
         Command::Simulate(args) => args.run(),
@@ -67,14 +81,17 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>, program: Option<PathBu
         Command::Score(args) => args.run(),
         Command::Convert(args) => args.run(),
         Command::Generate(args) => args.run(),
+        Command::Completions { shell } => print_completions(shell),
     }))
 }
 
-fn start_logging() -> Result<(), Failure> {
-    let filter = std::env::var("AOGRID_LOG").unwrap_or_else(|_| "info".into());
-    let filter: Targets =
-        filter.parse().map_err(|cause| Failure::Input(format!("AOGRID_LOG: {cause}")))?;
-    let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr);
-    tracing_subscriber::registry().with(lines).with(filter).init();
-    Ok(())
+fn command() -> clap::Command {
+    examples::added_to(Cli::command())
+}
+
+fn print_completions(shell: Shell) -> Result<(), Failure> {
+    // The generator panics if a write fails.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut command(), "aogrid", &mut script);
+    output::print_with(|out| out.write_all(&script))
 }

@@ -77,6 +77,9 @@ impl SimulateArgs {
                 ByteSize(least)
             )));
         }
+        if self.output.report.is_some() {
+            return Err(Failure::Input("simulate writes no --report".into()));
+        }
         self.output.protect(&self.job.inputs())?;
         let mut reporter = Reporter::new(&self.output)?;
         let job = Arc::new(self.job.load(None, &self.output)?);

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use aogrid_master::Checkpoint;
+use aogrid_master::{Charts, Checkpoint};
 use aogrid_model::{Answer, Stats, Status, StopReason, Task};
 use clap::Args;
 use signal_hook::consts::{SIGINT, SIGTERM};
@@ -47,6 +47,7 @@ impl SolveArgs {
         // The process is about to end, and freeing every table would only delay that.
         let job = ManuallyDrop::new(Arc::new(job));
 
+        let mut charts = self.output.report.is_some().then(Charts::default);
         let observe = |progress: &_| reporter.progress(progress);
         let mut answer = aogrid_master::local::solve(
             Arc::clone(&job),
@@ -55,9 +56,13 @@ impl SolveArgs {
             || cancel.load(Ordering::Relaxed),
             checkpoint.as_mut(),
             observe,
+            charts.as_mut(),
         )
         .map_err(Failure::Other)?;
         answer.stats.peak_memory_bytes = aogrid_worker::peak_memory_bytes();
+        if let Some((report, charts)) = reporter.report.as_mut().zip(charts) {
+            (report.name, report.charts) = (job.name.clone(), charts);
+        }
         reporter.finish(&answer)?;
         let failure = checkpoint.and_then(|checkpoint| checkpoint.failure);
         failure.map_or(Ok(()), |failure| Err(Failure::Other(failure.to_string())))

@@ -70,7 +70,9 @@ impl Checkpoint {
         else {
             return;
         };
-        let failure = self.store.save(&summary, &answer, scheduler.snapshot(JOB), &[]).err();
+        let charts = scheduler.charts(now, JOB).unwrap_or_default();
+        let failure =
+            self.store.save(&summary, (&answer, &charts), scheduler.snapshot(JOB), &[]).err();
         if let (Some(failure), None) = (&failure, &self.failure) {
             warn!("the checkpoint is falling behind: {failure}");
         }

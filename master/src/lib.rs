@@ -5,6 +5,7 @@ mod conditioning;
 mod crashes;
 mod frontier;
 pub mod local;
+pub mod pages;
 mod run;
 mod scheduler;
 pub mod server;
@@ -13,7 +14,7 @@ mod store;
 
 pub use checkpoint::{Checkpoint, CheckpointError};
 pub use crashes::DEFAULT_CRASH_LIMIT;
-pub use run::Snapshot;
+pub use run::{Charts, Snapshot};
 pub use scheduler::{
     Command, Event, JobState, JobSummary, Scheduler, WorkerId, WorkerInfo, WorkerSummary,
 };

@@ -12,7 +12,7 @@ use aogrid_solver::{Instruction, Job, Task};
 use aogrid_worker::{Pool, Resources};
 
 use crate::checkpoint::{Checkpoint, JOB};
-use crate::{Command, Event, JobState, Scheduler, WorkerId, WorkerInfo};
+use crate::{Charts, Command, Event, JobState, Scheduler, WorkerId, WorkerInfo};
 
 const WORKER: WorkerId = 1;
 const HEARTBEAT: Duration = Duration::from_millis(50);
@@ -52,7 +52,7 @@ impl Local {
 /// Solves a valid job. `started` is when its time began to count.
 ///
 /// `observe` is called on this thread for each change in the bounds, and every 50 ms; `is_cancelled`
-/// is asked as often. An error is an internal failure.
+/// is asked as often. `charts` is filled at the end. An error is an internal failure.
 pub fn solve(
     job: Arc<Job>,
     resources: Resources,
@@ -60,6 +60,7 @@ pub fn solve(
     is_cancelled: impl Fn() -> bool,
     mut checkpoint: Option<&mut Checkpoint>,
     mut observe: impl FnMut(&Progress),
+    charts: Option<&mut Charts>,
 ) -> Result<Answer, String> {
     let (changes, received) = channel();
     let local = Arc::new_cyclic(|local: &Weak<Local>| {
@@ -117,6 +118,9 @@ pub fn solve(
     let (summary, answer) =
         (scheduler.job(started.elapsed(), JOB), scheduler.answer(started.elapsed(), JOB));
     checkpoint.into_iter().for_each(|checkpoint| checkpoint.save(&scheduler, started.elapsed()));
+    if let Some(charts) = charts {
+        *charts = scheduler.charts(started.elapsed(), JOB).unwrap_or_default();
+    }
     drop(scheduler);
     if has_threads {
         std::thread::spawn(move || drop(local));

@@ -64,7 +64,7 @@ impl Access {
 }
 
 /// Replaces the file in one step, so that no reader sees half of it. Its mode is 0600.
-pub(crate) fn write_private(path: &Path, text: &str) -> io::Result<()> {
+pub fn write_private(path: &Path, text: &str) -> io::Result<()> {
     let mut file = NamedTempFile::new_in(path.parent().unwrap_or(Path::new(".")))?;
     file.write_all(text.as_bytes())?;
     file.as_file().sync_all()?;
@@ -83,13 +83,25 @@ impl Token {
         Ok(Self(hex::encode(secret)))
     }
 
+    /// From a file that holds nothing else.
+    pub fn read(path: &Path) -> io::Result<Self> {
+        let text = std::fs::read_to_string(path)?;
+        let is_token = hex::decode(text.trim()).is_ok_and(|secret| secret.len() >= 16);
+        is_token.then(|| Self(text.trim().into())).ok_or_else(|| io::ErrorKind::InvalidData.into())
+    }
+
+    /// Only for a private file.
+    pub fn reveal(&self) -> &str {
+        &self.0
+    }
+
     /// The value of the `authorization` header.
     pub(crate) fn header(&self) -> String {
         format!("Bearer {}", self.0)
     }
 
     /// Takes the same time wherever the first difference lies.
-    pub(crate) fn matches(&self, header: &[u8]) -> bool {
+    pub fn matches(&self, header: &[u8]) -> bool {
         self.header().as_bytes().ct_eq(header).into()
     }
 }

@@ -97,6 +97,7 @@ pub fn for_answer(py: Python, question: Question, started: Instant) -> PyResult<
                 is_cancelled,
                 None,
                 observe,
+                None,
             )
             .map_err(Failure::Other),
         };

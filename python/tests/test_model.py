@@ -2,9 +2,7 @@ import doctest
 import os
 import signal
 import subprocess
-import sys
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -13,7 +11,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-COMMAND = Path(sys.executable).with_name("aogrid")
 ROOT = Path(__file__).parents[2]
 STATES = {"rain": ["no", "yes"], "grass": ["dry", "damp", "wet"]}
 RAIN, GRASS = np.array([0.8, 0.2]), np.array([[0.4, 0.35, 0.25], [0.0, 0.1, 0.9]])
@@ -91,23 +88,13 @@ def test_ctrl_c_from_a_thread_that_needs_the_gil_ends_a_solve():
         model.map()
 
 
-def test_the_same_calls_run_on_a_cluster_of_the_installed_command(tmp_path):
-    access = tmp_path / "client.json"
-    worker = ["worker", "--await-access", "--access", tmp_path / "worker.json"]
-    daemons = [subprocess.Popen([COMMAND, *it]) for it in (["master", "--state", tmp_path], worker)]
-    try:
-        while not access.exists():
-            assert daemons[0].poll() is None
-            time.sleep(0.02)
-        assert GARDEN.marginals(cluster=access).marginals == GARDEN.marginals().marginals
-        cases = pd.DataFrame({"grass": STATES["grass"] * 50})
-        there, here = GARDEN.batch(cases, cluster=access), GARDEN.batch(cases)
-        pd.testing.assert_frame_equal(there.marginals, here.marginals)
-        assert endless().map(cluster=access, time_limit=0.5).stop_reason == "time_limit"
-    finally:
-        for daemon in daemons:
-            daemon.kill()
-            daemon.wait()
+def test_the_same_calls_run_on_a_cluster(cluster):
+    access = cluster.access
+    assert GARDEN.marginals(cluster=access).marginals == GARDEN.marginals().marginals
+    cases = pd.DataFrame({"grass": STATES["grass"] * 50})
+    there, here = GARDEN.batch(cases, cluster=access), GARDEN.batch(cases)
+    pd.testing.assert_frame_equal(there.marginals, here.marginals)
+    assert endless().map(cluster=access, time_limit=0.5).stop_reason == "time_limit"
 
 
 @pytest.mark.parametrize("page", ["python.md", "diagnosis.md"])
@@ -120,12 +107,12 @@ def test_the_python_in_the_manual_runs_as_written(page, monkeypatch):
     assert doctest.testmod(aogrid).failed == 0
 
 
-def test_the_commands_of_the_worked_example_print_what_it_shows():
+def test_the_commands_of_the_worked_example_print_what_it_shows(command):
     blocks = (ROOT / "docs" / "diagnosis.md").read_text().split("```console\n$ ")[1:]
-    environment = {**os.environ, "PATH": f"{COMMAND.parent}{os.pathsep}{os.environ['PATH']}"}
+    environment = {**os.environ, "PATH": f"{command.parent}{os.pathsep}{os.environ['PATH']}"}
     assert blocks
     for block in blocks:
-        command, *shown = block.split("```")[0].replace("\\\n", "").splitlines()
-        printed = subprocess.check_output(command, shell=True, cwd=ROOT, env=environment, text=True)
+        typed, *shown = block.split("```")[0].replace("\\\n", "").splitlines()
+        printed = subprocess.check_output(typed, shell=True, cwd=ROOT, env=environment, text=True)
         lines = [line.split() for line in printed.splitlines()]
         assert all(line.split() in lines for line in shown if line != "..."), printed

@@ -128,9 +128,7 @@ def main() -> None:
             ratios = [theirs / ours for it in lines if (theirs := it[peer]) and (ours := it[own])]
             if ratios:
                 mean, count = statistics.geometric_mean(ratios), len(ratios)
-                print(
-                    f"{kind} against {who}: {mean:.1f} times on {count}, least {min(ratios):.1f}"
-                )
+                print(f"{kind} against {who}: {mean:.1f} times on {count}, least {min(ratios):.1f}")
 
 
 if __name__ == "__main__":

@@ -24,6 +24,12 @@ pub struct MasterArgs {
     /// The address to write into the access files [default: the one listened on]
     #[arg(long, value_name = "HOST[:PORT]", value_parser = advertised)]
     advertise: Option<Advertised>,
+    /// HOST:PORT for the dashboard and the metrics, which are plain HTTP and need a token
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:0", value_parser = host_and_port)]
+    dashboard: String,
+    /// Serve no dashboard and no metrics
+    #[arg(long, conflicts_with = "dashboard")]
+    no_dashboard: bool,
     /// Refuse larger models, counting 8 bytes for each entry of a table; at most 4GB
     #[arg(long, value_name = "SIZE", default_value = "2GiB", value_parser = model_size)]
     max_model_size: u64,
@@ -64,6 +70,7 @@ pub async fn master(args: MasterArgs) -> Result<(), Failure> {
         state: args.state,
         listen: args.listen,
         advertise: args.advertise,
+        dashboard: (!args.no_dashboard).then_some(args.dashboard),
         limits: Limits { model_bytes: args.max_model_size, unfinished_jobs: args.max_jobs },
         worker_timeout: args.worker_timeout,
         crash_limit: args.max_crashes,

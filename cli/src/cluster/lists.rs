@@ -93,8 +93,12 @@ impl Row for JobRow {
 
     fn cells(&self) -> String {
         let Self { id, name, status, progress: Progress { seconds, nodes, .. }, .. } = self;
-        let [lower, upper] = [self.progress.lower_log10, self.progress.upper_log10]
-            .map(|bound| bound.map_or("-".into(), |log10| format!("{log10:.6}")));
+        let Progress { lower_log10, upper_log10, cost, lower_cost, .. } = self.progress;
+        let [lower, upper] =
+            [(lower_log10, lower_cost), (upper_log10, cost)].map(|(log10, cost)| {
+                let log10 = log10.map(|log10| format!("{log10:.6}"));
+                log10.or(cost.map(|cost| cost.to_string())).unwrap_or("-".into())
+            });
         format!("{id}\t{status}\t{seconds:.3}\t{lower}\t{upper}\t{nodes}\t{name}")
     }
 }

@@ -12,7 +12,7 @@ use clap::Args;
 use tokio::runtime::Builder;
 
 use super::client::{AccessArgs, Master};
-use super::watch::{Watcher, interrupt, say_that_no_worker_is_connected};
+use super::watch::{Watcher, finish, interrupt, say_that_no_worker_is_connected};
 use crate::failure::Failure;
 use crate::job_args::JobArgs;
 use crate::output::{OutputArgs, Reporter, print_json};
@@ -25,7 +25,7 @@ pub struct SubmitArgs {
     #[command(flatten)]
     access: AccessArgs,
     /// Print only the job's id, and do not wait for its answer
-    #[arg(long, conflicts_with_all = ["output", "trace", "save_ordering"])]
+    #[arg(long, conflicts_with_all = ["output", "trace", "report", "save_ordering"])]
     detach: bool,
     /// The job's weight, from 1 to 1000, when jobs share the workers
     #[arg(long, value_name = "N", default_value_t = 1)]
@@ -45,7 +45,7 @@ pub struct ResumeArgs {
     #[command(flatten)]
     access: AccessArgs,
     /// Print only the job's id, and do not wait for its answer
-    #[arg(long, conflicts_with_all = ["output", "trace", "save_ordering"])]
+    #[arg(long, conflicts_with_all = ["output", "trace", "report", "save_ordering"])]
     detach: bool,
     #[command(flatten)]
     output: OutputArgs,
@@ -66,7 +66,7 @@ pub async fn submit(args: SubmitArgs, started: Instant) -> Result<(), Failure> {
     let job = upload(&mut master, job, started).await?.job;
     let answer =
         follow(master, &args.access, job, &mut |it| reporter.progress(it), interrupted).await?;
-    reporter.finish(&answer)
+    finish(reporter, &args.access, job, &answer).await
 }
 
 /// Submits a valid job and waits for its answer. `is_cancelled` is asked many times a second.
@@ -115,7 +115,7 @@ pub async fn resume(args: ResumeArgs) -> Result<(), Failure> {
     master.resume(request).await?;
     let answer =
         follow(master, &args.access, args.id, &mut |it| reporter.progress(it), interrupted).await?;
-    reporter.finish(&answer)
+    finish(reporter, &args.access, args.id, &answer).await
 }
 
 fn print_id(submitted: SubmitResponse) -> Result<(), Failure> {

@@ -6,7 +6,7 @@ use aogrid_model::{Answer, Progress};
 use aogrid_proto::payload::Assembler;
 use aogrid_proto::transport::is_broken_connection;
 use aogrid_proto::v1::update::Kind;
-use aogrid_proto::v1::{Heartbeat, WatchRequest};
+use aogrid_proto::v1::{ChartsRequest, Heartbeat, WatchRequest};
 use aogrid_solver::JobId;
 use clap::Args;
 use tokio::signal::ctrl_c;
@@ -57,7 +57,29 @@ pub async fn result(ResultArgs { job, wait }: ResultArgs) -> Result<(), Failure>
     } else {
         watcher.best_answer_so_far().await?
     };
-    reporter.finish(&answer)
+    finish(reporter, &job.access, job.id, &answer).await
+}
+
+/// Fetches the charts if a report needs them. The answer is given even if that fails.
+pub async fn finish(
+    mut reporter: Reporter,
+    access: &AccessArgs,
+    job: JobId,
+    answer: &Answer,
+) -> Result<(), Failure> {
+    let fetch = async {
+        let Some(report) = &mut reporter.report else { return Ok(()) };
+        let mut chunks = access.connect().await?.charts(ChartsRequest { job }).await?.into_inner();
+        let mut assembler = Assembler::default();
+        while let Some(chunk) = chunks.message().await? {
+            if let Some(named) = assembler.push(chunk)? {
+                (report.name, report.charts) = named;
+            }
+        }
+        Ok(())
+    };
+    let fetched = fetch.await;
+    reporter.finish(answer).and(fetched)
 }
 
 /// Passes a job's progress on until its answer arrives.

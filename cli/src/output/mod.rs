@@ -3,20 +3,23 @@
 mod files;
 mod json;
 mod progress;
+mod report;
 mod streams;
 mod summary;
 mod trace;
 
 use std::path::PathBuf;
 
-use aogrid_model::cases::{Batch, Row, write_cases};
+use aogrid_model::cases::{Batch, Row, write_table};
 use aogrid_model::{Answer, Progress, Status, uai};
 use clap::Args;
 pub use files::{protect, write_file};
 use serde::Serialize;
 pub use streams::{note, print_json, print_rows, print_with};
+pub use summary::time_span;
 
 use self::progress::ProgressLine;
+use self::report::Report;
 use self::trace::Trace;
 use crate::failure::Failure;
 
@@ -31,6 +34,9 @@ pub struct OutputArgs {
     /// Write each change of a bound as a line of JSON
     #[arg(long, value_name = "FILE")]
     trace: Option<PathBuf>,
+    /// Write the answer and charts of the run as a page that works offline
+    #[arg(long, value_name = "FILE.html")]
+    pub report: Option<PathBuf>,
     /// Write the elimination ordering that was used, for --ordering
     #[arg(long, value_name = "FILE")]
     pub save_ordering: Option<PathBuf>,
@@ -43,7 +49,7 @@ impl OutputArgs {
     }
 
     fn paths(&self) -> impl Iterator<Item = &PathBuf> {
-        self.output.iter().chain(&self.trace).chain(&self.save_ordering)
+        self.output.iter().chain(&self.trace).chain(&self.report).chain(&self.save_ordering)
     }
 }
 
@@ -64,6 +70,7 @@ pub struct Reporter {
     output: Option<PathBuf>,
     save_ordering: Option<PathBuf>,
     trace: Option<Trace>,
+    pub report: Option<Report>,
     line: ProgressLine,
 }
 
@@ -75,7 +82,7 @@ impl Reporter {
         };
         if args.paths().enumerate().any(repeats) {
             return Err(Failure::Input(
-                "two of --output, --trace and --save-ordering name the same file".into(),
+                "two of --output, --trace, --report and --save-ordering name the same file".into(),
             ));
         }
         args.paths().try_for_each(|path| files::check_writable(path))?;
@@ -84,6 +91,7 @@ impl Reporter {
             output: args.output.clone(),
             save_ordering: args.save_ordering.clone(),
             trace: args.trace.clone().map(Trace::new),
+            report: args.report.clone().map(Report::new),
             line: ProgressLine::new(),
         })
     }
@@ -91,6 +99,7 @@ impl Reporter {
     /// Cheap enough to call on every change: the display throttles itself.
     pub fn progress(&mut self, progress: &Progress) {
         self.line.update(progress);
+        self.report.iter_mut().for_each(|report| report.record(progress));
         if let Some(trace) = &mut self.trace {
             trace.record(progress);
         }
@@ -105,8 +114,8 @@ impl Reporter {
         drop(self.line);
         let is_saved = self.output.is_some();
         let saved = self.output.map_or(Ok(()), |path| {
-            if let Some(batch) = &answer.cases {
-                return write_file(&path, |out| write_cases(out, answer, batch));
+            if answer.cases.is_some() {
+                return write_file(&path, |out| write_table(out, answer));
             }
             let is_empty = answer.assignment.is_none() && answer.log10.is_none();
             if answer.status == Status::Stopped && is_empty && path.is_file() {
@@ -123,16 +132,17 @@ impl Reporter {
             }
         });
         let traced = self.trace.map_or(Ok(()), |trace| trace.finish(answer));
+        let reported = self.report.map_or(Ok(()), |report| report.finish(answer));
         let printed = match &answer.cases {
             Some(batch) if self.json => json::print_cases(answer, batch),
-            Some(batch) if !is_saved => print_with(|out| write_cases(out, answer, batch)),
+            Some(_) if !is_saved => print_with(|out| write_table(out, answer)),
             Some(_) => Ok(()),
             None if self.json => json::print_answer(answer, addendum),
             None => print_rows(&[summary::rows(answer), addendum.rows(answer)].concat()),
         };
         let checked =
             answer.cases.as_ref().map_or(Ok(()), |batch| report_rows(batch, answer.seconds));
-        saved.and(ordered).and(traced).and(printed).and(checked)
+        saved.and(ordered).and(traced).and(reported).and(printed).and(checked)
     }
 }
 

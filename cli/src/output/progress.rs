@@ -5,11 +5,14 @@ use std::io::{self, IsTerminal};
 use aogrid_model::Progress;
 
 use super::streams::{note, to_stderr};
-use super::summary::{abbreviated, bound};
+use super::summary::{bound, time_span};
+use crate::logging;
 
 const REDRAW_SECONDS: f64 = 0.1;
 const LOG_SECONDS_LEAST: f64 = 1.0;
 const LOG_SECONDS_MOST: f64 = 60.0;
+/// A year.
+const FARTHEST_SECONDS: f64 = 3e7;
 const ERASE_LINE: &str = "\r\x1b[K";
 
 /// Dropping it erases the live line.
@@ -21,7 +24,7 @@ pub struct ProgressLine {
 
 impl ProgressLine {
     pub fn new() -> Self {
-        Self { live: io::stderr().is_terminal(), shown: None }
+        Self { live: io::stderr().is_terminal() && !logging::is_json(), shown: None }
     }
 
     pub fn update(&mut self, progress: &Progress) {
@@ -36,7 +39,21 @@ impl ProgressLine {
         }
         self.shown = Some(*progress);
         if self.live {
-            to_stderr(&format!("{ERASE_LINE}{}", describe(progress)));
+            to_stderr(&format!("{ERASE_LINE}{:.79}", describe(progress)));
+        } else if logging::is_json() {
+            let Progress {
+                seconds, lower_log10, upper_log10, cost, lower_cost, nodes, done, ..
+            } = *progress;
+            tracing::info!(
+                seconds,
+                lower_log10,
+                upper_log10,
+                cost,
+                lower_cost,
+                nodes,
+                done,
+                "progress"
+            );
         } else {
             note(describe(progress));
         }
@@ -51,19 +68,28 @@ impl Drop for ProgressLine {
     }
 }
 
-/// Short enough for 80 columns: a line that wraps cannot be redrawn.
+/// About 80 columns at most: a line that wraps cannot be redrawn.
 fn describe(progress: &Progress) -> String {
-    let Progress { seconds, lower_log10, upper_log10, confidence, nodes, .. } = *progress;
-    if let Some(confidence) = confidence {
+    let Progress { seconds, lower_log10, upper_log10, cost, lower_cost, confidence, done, .. } =
+        *progress;
+    let whole = |cost: Option<u64>| cost.map_or("-".into(), |cost| cost.to_string());
+    let bounds = if let Some(confidence) = confidence {
         let [lower, upper] =
-            [confidence.lower_log10, confidence.upper_log10].map(|end| bound(end, 4));
-        return format!(
-            "{seconds:.1}s  estimate {:.4}  interval {lower} to {upper}",
-            confidence.estimate_log10
-        );
-    }
-    let gap = upper_log10.zip(lower_log10).map(|(upper, lower)| upper - lower);
-    let [lower, upper, gap] = [lower_log10, upper_log10, gap].map(|value| bound(value, 4));
-    let rate = abbreviated(nodes as f64 / seconds);
-    format!("{seconds:.1}s  lower {lower}  upper {upper}  gap {gap}  {rate} nodes/s")
+            [confidence.lower_log10, confidence.upper_log10].map(|end| bound(end, 3));
+        format!("estimate {:.4} ({lower} to {upper})", confidence.estimate_log10)
+    } else if cost.or(lower_cost).is_some() {
+        format!("cost {}  lower bound {}", whole(cost), whole(lower_cost))
+    } else if let (None, None, Some(done)) = (lower_log10, upper_log10, done) {
+        format!("{:.0}% done", 100.0 * done)
+    } else {
+        let gap = upper_log10.zip(lower_log10).map(|(upper, lower)| upper - lower);
+        let [lower, upper, gap] = [lower_log10, upper_log10, gap].map(|value| bound(value, 4));
+        format!("lower {lower}  upper {upper}  gap {gap}")
+    };
+    let left = match done.map(|done| seconds * (1.0 - done) / done) {
+        None => String::new(),
+        Some(left @ ..FARTHEST_SECONDS) => format!("  about {} left", time_span(left)),
+        Some(_) => "  no end in sight".into(),
+    };
+    format!("{seconds:.1}s  {bounds}{left}")
 }

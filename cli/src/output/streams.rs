@@ -6,6 +6,7 @@ use std::io::{self, BufWriter, ErrorKind, Write};
 use serde::Serialize;
 
 use crate::failure::Failure;
+use crate::logging;
 
 /// Writes to stdout. A reader that has seen enough and left, as `head` does, is no failure.
 pub fn print_with(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Failure> {
@@ -36,6 +37,9 @@ pub fn print_rows(rows: &[(&str, String)]) -> Result<(), Failure> {
 
 /// Writes a line to stderr.
 pub fn note(line: impl Display) {
+    if logging::is_json() {
+        return tracing::info!("{line}");
+    }
     to_stderr(&format!("{line}\n"));
 }
 

@@ -176,3 +176,11 @@ pub fn abbreviated(count: f64) -> String {
         None => format!("{count:.0}"),
     }
 }
+
+/// A rough length of time, in one unit.
+pub fn time_span(seconds: f64) -> String {
+    let units = [(86_400.0, "days"), (3600.0, "h"), (60.0, "min")];
+    let (size, unit) =
+        units.into_iter().find(|&(size, _)| seconds >= 2.0 * size).unwrap_or((1.0, "s"));
+    format!("{:.0} {unit}", (seconds / size).max(1.0))
+}

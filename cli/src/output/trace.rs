@@ -24,7 +24,7 @@ impl Trace {
     }
 
     pub fn record(&mut self, progress: &Progress) {
-        let bounds = Progress { seconds: 0.0, nodes: 0, done: None, ..*progress };
+        let bounds = progress.bounds();
         if std::mem::replace(&mut self.bounds, bounds) == bounds {
             return;
         }

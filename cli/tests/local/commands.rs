@@ -53,3 +53,35 @@ fn simulate_gives_the_answer_of_solve_and_says_that_it_is_simulated() {
     sandbox.assert_refused("simulate grid.uai --workers 2 --memory 1MiB", "raise --memory");
     sandbox.assert_refused(&format!("{command} --algorithm sprbfaoo"), "--threads 1");
 }
+
+#[test]
+fn info_says_in_words_how_hard_a_model_is() {
+    let sandbox = Sandbox::new();
+    assert!(sandbox.stdout("info pair.uai").contains("takes a second or less"));
+    sandbox.stdout("generate potts --variables 60 --edges 900 --output dense.uai");
+    assert_eq!(sandbox.json("info dense.uai")["difficulty"], "hard");
+}
+
+#[test]
+fn a_log_is_plain_lines_or_else_only_json() {
+    let sandbox = Sandbox::new();
+    sandbox.stdout("generate potts --variables 60 --edges 900 --output dense.uai");
+    sandbox.write("dense.uai.evid", "1 0 0");
+    let log = |options: &str| {
+        let output = sandbox.command(&format!("solve dense.uai {options}")).output().unwrap();
+        String::from_utf8(output.stderr).unwrap()
+    };
+    assert!(!log("--time-limit 1.5").contains(['\r', '\x1b']));
+    for (options, level) in [("--time-limit 1.5", "INFO"), ("--observe 0=1", "ERROR")] {
+        let text = log(&format!("{options} --log-format json"));
+        let lines: Vec<serde_json::Value> = text.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+        assert_eq!(lines.last().unwrap()["level"], level);
+    }
+}
+
+#[test]
+fn completions_know_the_options() {
+    for shell in ["bash", "zsh", "fish"] {
+        assert!(Sandbox::new().stdout(&format!("completions {shell}")).contains("likelihood"));
+    }
+}

@@ -64,7 +64,7 @@ fn ctrl_c_while_reading_reports_no_assignment_and_keeps_an_older_result() {
     let mut child = command.stdin(Stdio::piped()).spawn().unwrap();
     let mut unfinished = child.stdin.take().unwrap();
     // More than a pipe holds, so the write returns only once the reading has begun.
-    unfinished.write_all(&vec![b' '; 4 << 20]).unwrap();
+    unfinished.write_all(format!("MARKOV{}", " ".repeat(4 << 20)).as_bytes()).unwrap();
     interrupt(&child);
     let result = result_of(child);
     assert_eq!(result["stop_reason"], "cancelled");

@@ -207,9 +207,24 @@ pub struct Progress {
 }
 
 impl Answer {
+    /// The states of the query variables, or else of all.
+    pub fn asked_states(&self) -> Evidence {
+        let states = self.assignment.as_deref().unwrap_or_default();
+        let all = || (0..states.len()).collect();
+        let asked: Vec<VarId> = self.query.clone().unwrap_or_else(all);
+        asked.into_iter().filter_map(|var| Some((var, (*states.get(var)?)?))).collect()
+    }
+
     pub fn progress(&self) -> Progress {
         let Self { seconds, lower_log10, upper_log10, cost, lower_cost, confidence, .. } = *self;
         let (nodes, done) = (self.stats.nodes, (self.status != Status::Stopped).then_some(1.0));
         Progress { seconds, lower_log10, upper_log10, cost, lower_cost, confidence, nodes, done }
+    }
+}
+
+impl Progress {
+    /// Without what changes all the time.
+    pub fn bounds(&self) -> Self {
+        Self { seconds: 0.0, nodes: 0, done: None, ..*self }
     }
 }

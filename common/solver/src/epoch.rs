@@ -31,7 +31,7 @@ pub struct Epoch {
     pub(crate) lineage: Lineage,
     pub(crate) keeps_marginals: bool,
     /// For a sum, whether the model has so many zeros that counting by search may win.
-    pub(crate) is_constrained: bool,
+    pub is_constrained: bool,
     /// The work of exact elimination, by which epochs are compared.
     pub log2_entries: f64,
     pub width: usize,

@@ -163,6 +163,11 @@ impl Frontier {
         self.estimator.as_ref().map_or(0.0, |estimator| estimator.log2_ticks(features))
     }
 
+    /// The same estimate, kept finite.
+    pub fn ticks(&self, features: &Features) -> f64 {
+        self.log2_ticks(features).min(100.0).exp2()
+    }
+
     /// Recalibrates the estimates by a subproblem that has run.
     pub fn learn(&mut self, features: &Features, ticks: Ticks, has_closed: bool) {
         self.estimator.iter_mut().for_each(|it| it.learn(features, ticks, has_closed));

@@ -1,6 +1,7 @@
 //! One job as the scheduler sees it: its bounds, its epochs, its frontier and its leases.
 
 mod cases;
+mod diary;
 mod explaining;
 mod lease_out;
 mod listing;
@@ -26,6 +27,7 @@ use serde::{Deserialize, Serialize};
 use crate::conditioning::Conditioning;
 use crate::frontier::{Frontier, NodeIndex};
 use crate::{Command, WorkerId};
+pub use diary::{Charts, Kind, Stint};
 pub use lease_out::Offer;
 pub use record::Record;
 pub use snapshot::Snapshot;
@@ -78,6 +80,7 @@ pub struct Run {
     #[serde(skip)]
     job: Arc<Job>,
     pub record: Record,
+    pub diary: diary::Diary,
     #[serde(skip)]
     pub ending: Option<Ending>,
     strategy: Strategy,
@@ -140,6 +143,7 @@ impl Run {
         let mut run = Self {
             id,
             record: Record::new(&job, now, elapsed),
+            diary: diary::Diary::default(),
             ending: None,
             strategy: Strategy::new(&job),
             latest: None,

@@ -34,6 +34,8 @@ pub struct Record {
     /// Why the latest of those to stop early did so.
     child_stop: Option<StopReason>,
     pub conflict: Option<Evidence>,
+    /// The latest guess at the share of the work that is done.
+    pub done: Option<f64>,
     /// The length of the list that the user asked for.
     best: usize,
     /// The bound that proved the optimum, once the job has gone on to list the rest.
@@ -69,6 +71,7 @@ impl Record {
             answers: Answers::new(job),
             child_stop: None,
             conflict: None,
+            done: None,
             best: job.options.best,
             listing_from: None,
             lower: Cost::NEG_INFINITY,
@@ -86,6 +89,10 @@ impl Record {
     pub fn resume(&mut self, now: Duration, elapsed: Duration) {
         (self.submitted, self.ended) = ((now, elapsed), None);
         self.earlier_workers.extend(std::mem::take(&mut self.workers).into_values());
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.ended.is_none()
     }
 
     /// When the job will have taken this long.
@@ -244,7 +251,12 @@ impl Record {
                 .legend
                 .whole_cost(lower)
                 .filter(|_| self.status() != Status::Infeasible),
-            done: self.answers.as_ref().map(|all| all.given as f64 / all.wanted.max(1) as f64),
+            done: self
+                .answers
+                .as_ref()
+                .map(|all| all.given as f64 / all.wanted.max(1) as f64)
+                .or(self.is_complete().then_some(1.0))
+                .or(self.done),
             confidence: self.estimates.as_ref().and_then(|known| known.confidence(self.lower)),
             nodes: self.stats.nodes,
         }

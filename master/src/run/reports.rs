@@ -31,6 +31,7 @@ impl Run {
         self.record.count(worker, name, &usage, closes);
         self.has_news = true;
         self.served = self.served.saturating_add(usage.ticks);
+        self.diary.ticks += usage.ticks as f64;
         let Some(held) = self.leases.get_mut(&lease) else { return };
         let round = held.round;
         let activity = match &mut held.purpose {
@@ -77,6 +78,16 @@ impl Run {
             }
             News::Finished(outcome) => {
                 let held = self.leases.remove(&lease).expect("found above");
+                match (&outcome, activity) {
+                    (Outcome::Summed { .. } | Outcome::Counted(_), _) => self.diary.add_subproblem(
+                        self.pieces.as_ref().map(|it| it.ticks_each()),
+                        usage.ticks as f64,
+                    ),
+                    (Outcome::Raced(_, lower), Some(Activity::Race(place))) => {
+                        self.diary.add_turn(place, self.record.seconds(now), lower.min(cutoff))
+                    }
+                    _ => {}
+                }
                 tracing::debug!(
                     ?activity,
                     ticks = usage.ticks,

@@ -22,7 +22,7 @@ pub struct Search {
     pub budget: Cost,
     pub allowance: Ticks,
     pub spent: Ticks,
-    features: Features,
+    pub features: Features,
     asked_to_split: bool,
 }
 
@@ -56,6 +56,7 @@ impl Run {
         // The subproblems of a lost worker are redone as part of the new frontier.
         self.record.stats.reassigned += std::mem::take(&mut self.orphans).len() as u64;
         self.begun_by.clear();
+        self.diary.outlook.closed = 0;
         self.workers.values_mut().for_each(|presence| presence.probed_in = 0);
         self.record.adopt(&latest);
         let policy = match self.job.options.frontier {
@@ -167,6 +168,8 @@ impl Run {
         let Some(frontier) = &mut self.frontier else { return Ok(()) };
         self.begun_by.remove(&search.node);
         self.workers.entry(worker).and_modify(|presence| presence.has_closed_one = true);
+        self.diary.add_subproblem(Some(frontier.ticks(&search.features)), search.spent as f64);
+        self.diary.outlook.closed += 1;
         frontier.learn(&search.features, search.spent, true);
         frontier.close(search.node, search.budget, finding)
     }

@@ -3,6 +3,7 @@
 //! It reads no clock and opens no socket, so `solve`, the gRPC master and the tests all drive it.
 
 mod children;
+mod stints;
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
@@ -13,7 +14,7 @@ use aogrid_model::{Answer, Progress, Status, StopReason};
 use aogrid_solver::{Instruction, Job, JobId, Lease, LeaseId, News, Report};
 use serde::Serialize;
 
-use crate::crashes::{Crashes, Piece};
+use crate::crashes::Crashes;
 use crate::run::{Ending, Offer, Record, Run, Snapshot};
 
 pub(crate) use children::FIRST_CHILD;
@@ -95,6 +96,16 @@ pub struct JobSummary {
     pub progress: Progress,
 }
 
+impl JobSummary {
+    pub fn label(&self) -> &'static str {
+        match self.state {
+            JobState::Running => "running",
+            JobState::Ended => self.status.name(),
+            JobState::Failed(_) => "failed",
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct WorkerSummary {
     pub id: WorkerId,
@@ -106,7 +117,7 @@ pub struct WorkerSummary {
 struct Worker {
     info: WorkerInfo,
     /// Each takes a thread until it is reported finished, even if it was cancelled.
-    leases: BTreeMap<LeaseId, Piece>,
+    leases: BTreeMap<LeaseId, stints::Seat>,
     subproblems: u64,
     is_leaving: bool,
 }
@@ -156,10 +167,10 @@ impl Scheduler {
             Event::WorkerLeaving(id) => {
                 self.workers.entry(id).and_modify(|worker| worker.is_leaving = true);
             }
-            Event::WorkerLost(id) => self.lose_worker(id),
+            Event::WorkerLost(id) => self.lose_worker(id, now),
             Event::WorkerDied(id) => {
                 self.blame_work(id, now);
-                self.lose_worker(id);
+                self.lose_worker(id, now);
             }
             Event::Reported { worker, report } => self.receive(worker, report, now, &mut out),
             Event::Tick => {}
@@ -176,12 +187,15 @@ impl Scheduler {
                 break;
             }
         }
+        self.running.range_mut(..FIRST_CHILD).for_each(|(_, run)| run.renew_outlook(now));
         out.retain(|command| !matches!(command, Command::Improved(FIRST_CHILD.., _)));
         out
     }
 
-    fn lose_worker(&mut self, id: WorkerId) {
-        self.workers.remove(&id);
+    fn lose_worker(&mut self, id: WorkerId, now: Duration) {
+        if let Some(worker) = self.workers.remove(&id) {
+            worker.leases.values().for_each(|seat| self.vacate(&worker.info.name, seat, now));
+        }
         self.running.values_mut().for_each(|run| run.lose_worker(id));
     }
 
@@ -189,7 +203,7 @@ impl Scheduler {
         let Some(worker) = self.workers.get(&id).filter(|worker| !worker.is_leaving) else {
             return;
         };
-        let held = worker.leases.values().copied().collect();
+        let held = worker.pieces().copied().collect();
         if let Some((job, reason)) = self.crashes.blame(&worker.info.name, &held, now) {
             self.running.entry(job).and_modify(|run| run.ending = Some(Ending::Failed(reason)));
         }
@@ -197,18 +211,19 @@ impl Scheduler {
 
     fn receive(&mut self, id: WorkerId, report: Report, now: Duration, out: &mut Vec<Command>) {
         let Some(worker) = self.workers.get_mut(&id) else { return };
-        let Some(&piece) = worker.leases.get(&report.lease) else { return };
+        let Some(&seat) = worker.leases.get(&report.lease) else { return };
+        let (piece, name) = (seat.piece, worker.info.name.clone());
         let has_finished = matches!(report.news, News::Finished(_));
         if let News::Finished(outcome) = &report.news {
             worker.leases.remove(&report.lease);
             worker.subproblems += u64::from(outcome.closes_subproblem());
         }
         if let Some(run) = self.running.get_mut(&piece.job) {
-            run.receive(id, &worker.info.name, report, now, out);
+            run.receive(id, &name, report, now, out);
         }
         if has_finished {
-            self.crashes
-                .clear(piece, self.workers.values().flat_map(|worker| worker.leases.values()));
+            self.vacate(&name, &seat, now);
+            self.crashes.clear(piece, self.workers.values().flat_map(Worker::pieces));
         }
     }
 
@@ -236,7 +251,7 @@ impl Scheduler {
             let worker = self.workers.get_mut(&id).expect("it was just ranked");
             let offer = Offer { worker: id, lease: self.last_lease + 1, cores, workers, now };
             let may_take = |(job, run): &(&JobId, &mut Run)| {
-                let is_there = || worker.leases.values().any(|held| held.job == **job);
+                let is_there = || worker.pieces().any(|held| held.job == **job);
                 (!is_full || may_overfill(run) && !is_there())
                     && !self.crashes.is_paused(**job)
                     && run.likeness(id).is_none_or(|like| !refused.contains(&(**job, like)))
@@ -247,14 +262,14 @@ impl Scheduler {
                 (run.share(family.copied().unwrap_or(run.busy_cores())), run.busy_cores())
             });
             for (&job, run) in runs {
-                if worker.leases.values().any(|held| self.crashes.keeps_apart(held.job, job)) {
+                if worker.pieces().any(|held| self.crashes.keeps_apart(held.job, job)) {
                     // A job with no core would starve unless the worker is left to run empty.
                     if run.busy_cores() == 0 && !run.too_small.contains(&id) {
                         break;
                     }
                 } else if run.lease_out(offer, out) {
                     let lease = out.iter().rev().find_map(Command::lease).expect("it was sent");
-                    worker.leases.insert(lease.id, Piece::of(lease));
+                    worker.seat(lease, now);
                     self.last_lease = lease.id;
                     refused.retain(|&(other, _)| other != job);
                     free.extend(rank(id, worker));
@@ -287,6 +302,7 @@ impl Scheduler {
         self.end_orphans();
         // Children come first, so that their parents have their answers.
         while let Some((&id, _)) = self.running.iter().rfind(|(_, run)| run.ending.is_some()) {
+            self.vacate_all(id, now);
             let mut run = self.running.remove(&id).expect("it was just found");
             let (reason, state) = match run.ending.take() {
                 Some(Ending::Stopped(reason)) => (Some(reason), JobState::Ended),
@@ -295,10 +311,6 @@ impl Scheduler {
             };
             run.record.end(now, reason, run.ordering());
             run.unload(out);
-            // They stop within moments, and the next job need not wait for that.
-            self.workers
-                .values_mut()
-                .for_each(|worker| worker.leases.retain(|_, piece| piece.job != id));
             self.crashes.forget(id);
             if id >= FIRST_CHILD {
                 self.hand_to_parent(id, &run, state, now);

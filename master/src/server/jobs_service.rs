@@ -6,9 +6,9 @@ use aogrid_proto::payload::{self, Assembler};
 use aogrid_proto::v1::jobs_server::Jobs;
 use aogrid_proto::v1::update::Kind;
 use aogrid_proto::v1::{
-    CancelRequest, DeleteRequest, Heartbeat, JobSummary, ListJobsRequest, ListJobsResponse,
-    ListWorkersRequest, ListWorkersResponse, ResumeRequest, SubmitRequest, SubmitResponse, Update,
-    WatchRequest,
+    CancelRequest, ChartsRequest, Chunk, DeleteRequest, Heartbeat, JobSummary, ListJobsRequest,
+    ListJobsResponse, ListWorkersRequest, ListWorkersResponse, ResumeRequest, SubmitRequest,
+    SubmitResponse, Update, WatchRequest,
 };
 use aogrid_solver::Job;
 use futures_util::{StreamExt, stream};
@@ -30,6 +30,7 @@ pub struct JobsService {
 #[tonic::async_trait]
 impl Jobs for JobsService {
     type WatchStream = BoxStream<Update>;
+    type ChartsStream = BoxStream<Chunk>;
 
     async fn submit(&self, request: Request<Streaming<SubmitRequest>>) -> Reply<SubmitResponse> {
         let arrived = Instant::now();
@@ -61,6 +62,12 @@ impl Jobs for JobsService {
         let news = self.hub.ask(move |hub| hub.watch(job, wait)).await??;
         let stream = UnboundedReceiverStream::new(news).map(updates).flat_map(stream::iter);
         Ok(Response::new(Box::pin(stream)))
+    }
+
+    async fn charts(&self, request: Request<ChartsRequest>) -> Reply<Self::ChartsStream> {
+        let ChartsRequest { job } = request.into_inner();
+        let ask = self.hub.ask(move |hub| Ok::<_, Status>((hub.job(job)?.name, hub.charts(job)?)));
+        Ok(Response::new(Box::pin(stream::iter(payload::chunks(&ask.await??).map(Ok)))))
     }
 
     async fn resume(&self, request: Request<ResumeRequest>) -> Reply<SubmitResponse> {

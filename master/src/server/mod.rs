@@ -3,11 +3,13 @@
 //! The services decode calls and pass them to the hub, which owns the scheduler on a thread of
 //! its own, so that a long scheduling step never holds up the network.
 
+mod dashboard;
 mod encoder;
 mod hub;
 mod hub_thread;
 mod jobs_service;
 mod limits;
+mod metrics;
 mod state_folder;
 mod summaries;
 mod work_service;
@@ -16,13 +18,13 @@ use std::io;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use aogrid_proto::access::AccessError;
+use aogrid_proto::access::{AccessError, Token};
 use aogrid_proto::v1::jobs_server::{self, JobsServer};
 use aogrid_proto::v1::work_server::{self, WorkServer};
 use aogrid_proto::{transport, v1};
 use tokio::net::TcpListener;
 use tonic_health::ServingStatus;
-use tracing::info;
+use tracing::{info, warn};
 
 use crate::store::{Store, StoreError};
 use encoder::Encoder;
@@ -60,6 +62,8 @@ pub struct Settings {
     pub listen: String,
     /// What the access files name, if not the address that is listened on.
     pub advertise: Option<Advertised>,
+    /// `host:port`, unless there is to be no dashboard.
+    pub dashboard: Option<String>,
     pub limits: Limits,
     /// How long a worker may be silent before its work goes to others.
     pub worker_timeout: Duration,
@@ -76,13 +80,18 @@ pub struct Advertised {
 
 /// Runs a master until it fails or `stop` resolves. Needs a multi-threaded runtime.
 pub async fn serve(settings: Settings, stop: impl Future) -> Result<(), ServerError> {
-    let Settings { state, listen, advertise, limits, worker_timeout, crash_limit } = settings;
+    let Settings { state, listen, advertise, dashboard, limits, worker_timeout, crash_limit } =
+        settings;
     let cannot_listen = |cause| ServerError::Listen { address: listen.clone(), cause };
     let folder = StateFolder::open(&state)?;
     let hub = Hub::new(crash_limit, Store::open(&state.join(STORE_FILE))?)?;
     let mut server = transport::server(&folder.identity, worker_timeout)?;
     let listener = bind(&listen, folder.last_port()).await.map_err(cannot_listen)?;
     let bound = listener.local_addr().map_err(cannot_listen)?;
+    let dashboard = match dashboard {
+        Some(address) => Some(open_dashboard(address, &folder).await?),
+        None => None,
+    };
     // Calls wait in the listener's queue from here on, so the files may appear.
     let gates = folder.publish(bound, advertise)?;
     info!("listening on {bound}, with access files in {}", state.display());
@@ -99,6 +108,9 @@ pub async fn serve(settings: Settings, stop: impl Future) -> Result<(), ServerEr
     };
 
     let (hub, hub_stopped) = HubHandle::spawn(hub);
+    if let Some((listener, token)) = dashboard {
+        tokio::spawn(axum::serve(listener, dashboard::router(hub.clone(), token)).into_future());
+    }
     let jobs = JobsService { hub: hub.clone(), limits };
     let work = WorkService { hub: hub.clone(), encoder: Encoder::default() };
     let server = server
@@ -113,6 +125,22 @@ pub async fn serve(settings: Settings, stop: impl Future) -> Result<(), ServerEr
         _ = stop => hub.ask(Hub::save_all).await.map_err(|_| ServerError::Scheduler),
         () = hub_stopped => Err(ServerError::Scheduler),
     }
+}
+
+async fn open_dashboard(
+    address: String,
+    folder: &StateFolder<'_>,
+) -> Result<(TcpListener, Token), ServerError> {
+    let cannot_listen =
+        |cause| ServerError::Listen { address: format!("{address} (--dashboard)"), cause };
+    let listener = bind(&address, folder.last_dashboard_port()).await.map_err(cannot_listen)?;
+    let bound = listener.local_addr().map_err(cannot_listen)?;
+    if !bound.ip().is_loopback() {
+        warn!(
+            "the dashboard is plain HTTP: beyond this machine, put a TLS proxy or an SSH tunnel before it"
+        );
+    }
+    Ok((listener, folder.publish_dashboard(bound)?))
 }
 
 /// Port 0 prefers the port of the last run, so that copies of the access files stay valid.

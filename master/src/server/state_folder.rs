@@ -5,16 +5,18 @@ use std::io;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
 use std::path::Path;
 
-use aogrid_proto::access::{Access, Token};
+use aogrid_proto::access::{Access, Token, write_private};
 use aogrid_proto::credentials::Gate;
 use aogrid_proto::tls::Identity;
-use tracing::warn;
+use tracing::{info, warn};
 
 use super::{Advertised, ServerError};
 
 const CLIENT_FILE: &str = "client.json";
 const WORKER_FILE: &str = "worker.json";
 const IDENTITY_FILE: &str = "master.pem";
+const DASHBOARD_TOKEN_FILE: &str = "dashboard.token";
+const DASHBOARD_PAGE_FILE: &str = "dashboard.html";
 const LOCK_FILE: &str = "master.lock";
 
 /// A state folder, and the access files that an earlier run left in it.
@@ -53,6 +55,40 @@ impl<'a> StateFolder<'a> {
 
     pub fn last_port(&self) -> Option<u16> {
         self.client.as_ref().or(self.worker.as_ref())?.port()
+    }
+
+    pub fn last_dashboard_port(&self) -> Option<u16> {
+        let page = fs::read_to_string(self.path.join(DASHBOARD_PAGE_FILE)).ok()?;
+        page.split_once("/#")?.0.rsplit_once(':')?.1.parse().ok()
+    }
+
+    /// Writes the dashboard's token, and a page that opens the dashboard with it. The token is in
+    /// the part of the address that a browser does not send.
+    pub fn publish_dashboard(&self, bound: SocketAddr) -> Result<Token, ServerError> {
+        let [token_file, page_file] =
+            [DASHBOARD_TOKEN_FILE, DASHBOARD_PAGE_FILE].map(|name| self.path.join(name));
+        let token = Token::read(&token_file)
+            .or_else(|_| Token::random())
+            .map_err(|cause| unusable(self.path, cause))?;
+        let url = format!("http://{}/", dialable(bound));
+        let page = format!(
+            "<!doctype html>\n<meta http-equiv=\"refresh\" content=\"0; url={url}#token={}\">\n",
+            token.reveal()
+        );
+        match write_private(&token_file, token.reveal())
+            .and_then(|()| write_private(&page_file, &page))
+        {
+            // A full disk must not keep a master from serving the answers that it has.
+            Err(cause) => {
+                warn!("the dashboard is at {url}, but its files cannot be written: {cause}")
+            }
+            Ok(()) => info!(
+                "dashboard: open {} in a browser, or go to {url} with the token in {}",
+                page_file.display(),
+                token_file.display()
+            ),
+        }
+        Ok(token)
     }
 
     /// Writes the access files of a master that listens on `bound`.

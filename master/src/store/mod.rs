@@ -16,7 +16,7 @@ use rusqlite::{Connection, ErrorCode};
 use serde::Serialize;
 use tracing::warn;
 
-use crate::{Event, JobState, JobSummary, Snapshot};
+use crate::{Charts, Event, JobState, JobSummary, Snapshot};
 pub use pace::Pace;
 use parts::Parts;
 
@@ -141,7 +141,7 @@ impl Store {
     pub fn save(
         &self,
         summary: &JobSummary,
-        answer: &Answer,
+        (answer, charts): (&Answer, &Charts),
         snapshot: Option<impl Serialize>,
         history: &[Progress],
     ) -> Result<(), StoreError> {
@@ -151,6 +151,7 @@ impl Store {
             let sql = "DELETE FROM parts WHERE job = ? AND (kind != 'job' OR ?)";
             db.execute(sql, (id, snapshot.is_none()))?;
             Parts::of(db, id, "answer").put(answer)?;
+            Parts::of(db, id, "charts").put(charts)?;
             if let Some(snapshot) = snapshot {
                 Parts::of(db, id, SNAPSHOT).put(&snapshot)?;
             }
@@ -186,6 +187,13 @@ impl Store {
         self.summaries(0, i64::MAX)
     }
 
+    /// The jobs from this many before the latest on.
+    pub fn latest_jobs(&self, count: usize) -> Result<Vec<JobSummary>, StoreError> {
+        let sql = "SELECT ifnull(min(id), 0) FROM (SELECT id FROM jobs ORDER BY id DESC LIMIT ?)";
+        let first = self.read(|db| Ok(db.query_row(sql, [count as i64], |row| row.get(0))?))?;
+        self.summaries(first, i64::MAX)
+    }
+
     pub fn job(&self, id: JobId) -> Result<Option<JobSummary>, StoreError> {
         Ok(self.summaries(id as i64, id as i64)?.pop())
     }
@@ -212,10 +220,20 @@ impl Store {
         self.read(|db| Parts::of(db, id as i64, "answer").get())
     }
 
-    pub fn history(&self, id: JobId) -> Result<Vec<Progress>, StoreError> {
-        let sql = "SELECT progress FROM history WHERE job = ? ORDER BY rowid";
+    pub fn charts(&self, id: JobId) -> Result<Option<Charts>, StoreError> {
+        self.read(|db| Parts::of(db, id as i64, "charts").get())
+    }
+
+    /// The changes of a job's bounds: all, or else about `most` at even steps, and the last.
+    pub fn history(&self, id: JobId, most: Option<u32>) -> Result<Vec<Progress>, StoreError> {
+        let sql = "SELECT progress FROM (
+                SELECT progress, row_number() OVER (ORDER BY rowid) AS place, count(*) OVER () AS total
+                FROM history WHERE job = ?1
+            ) WHERE ?2 IS NULL OR (place - 1) % (total / ?2 + 1) = 0 OR place = total ORDER BY place";
         let progress = |row: &rusqlite::Row| Ok(rmp_serde::from_slice(row.get_ref(0)?.as_blob()?)?);
-        self.read(|db| db.prepare_cached(sql)?.query_and_then([id as i64], progress)?.collect())
+        self.read(|db| {
+            db.prepare_cached(sql)?.query_and_then((id as i64, most), progress)?.collect()
+        })
     }
 
     /// What a job needs to go on, unless it has ended for good.
@@ -264,13 +282,8 @@ fn connect(path: &Path) -> Result<(Connection, i64), Cause> {
 }
 
 fn update(db: &Connection, summary: &JobSummary) -> Result<(), Cause> {
-    let (status, failure) = match (&summary.state, summary.status) {
-        (JobState::Running, _) => ("running", None),
-        (JobState::Failed(reason), _) => ("failed", Some(reason)),
-        (JobState::Ended, Status::Solved) => ("solved", None),
-        (JobState::Ended, Status::Stopped) => ("stopped", None),
-        (JobState::Ended, Status::Infeasible) => ("infeasible", None),
-    };
+    let status = summary.label();
+    let failure = if let JobState::Failed(reason) = &summary.state { Some(reason) } else { None };
     let row = (status, failure, rmp_serde::to_vec_named(&summary.progress)?, summary.id as i64);
     db.execute("UPDATE jobs SET status = ?, failure = ?, progress = ? WHERE id = ?", row)?;
     Ok(())

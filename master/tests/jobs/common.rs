@@ -43,6 +43,7 @@ fn run(
         || cancel.load(Relaxed),
         None,
         observe,
+        None,
     );
     (answer.unwrap(), trace)
 }

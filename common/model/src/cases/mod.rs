@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 pub use table::{read_cases, state_in_cell};
-pub use write::write_cases;
+pub use write::write_table;
 
 use crate::{Answer, Confidence, Evidence, Finder, Names, Solution, State, Status};
 

@@ -1,10 +1,10 @@
-//! Writes the answers to cases as CSV.
+//! Writes answers as CSV.
 
 use std::borrow::Cow;
 use std::io::{self, Write};
 
 use super::{Batch, CaseAnswer};
-use crate::{Answer, Solution, State, Task, VarId};
+use crate::{Answer, Solution, State, Status, Task, VarId};
 
 /// Keeps a spreadsheet from taking text for a formula.
 fn inert(text: &str) -> Cow<'_, str> {
@@ -17,8 +17,49 @@ fn shown(value: Option<impl ToString>) -> String {
     value.map_or(String::new(), |value| value.to_string())
 }
 
-/// A line for each case, or for each of its solutions.
-pub fn write_cases(out: impl Write, whole: &Answer, batch: &Batch) -> io::Result<()> {
+/// A line for each case if the job has any, and otherwise for each variable or state.
+pub fn write_table(out: impl Write, answer: &Answer) -> io::Result<()> {
+    if let Some(batch) = &answer.cases {
+        return write_cases(out, answer, batch);
+    }
+    let (names, mut out) = (&answer.names, csv::Writer::from_writer(out));
+    let mut write =
+        |cells: &[&str]| out.write_record(cells.iter().map(|cell| inert(cell).into_owned()));
+    match answer.task {
+        Task::Pr => {
+            write(&["status", "log10", "lower_log10", "upper_log10"])?;
+            let [value, lower, upper] =
+                [answer.log10, answer.lower_log10, answer.upper_log10].map(shown);
+            write(&[answer.status.name(), &value, &lower, &upper])?;
+        }
+        Task::Mar => {
+            write(&[
+                "variable",
+                "state",
+                if answer.status == Status::Stopped { "estimate" } else { "probability" },
+            ])?;
+            for (var, shares) in answer.marginals.iter().flatten().enumerate() {
+                for (state, share) in (0..).zip(shares) {
+                    write(&[
+                        &names.variable(var),
+                        &names.state(var, state),
+                        &format!("{share:?}"),
+                    ])?;
+                }
+            }
+        }
+        Task::Map | Task::Mmap => {
+            write(&["variable", "state"])?;
+            for (var, state) in answer.asked_states() {
+                write(&[&names.variable(var), &names.state(var, state)])?;
+            }
+        }
+    }
+    out.flush()
+}
+
+/// With a list of solutions, each has a line.
+fn write_cases(out: impl Write, whole: &Answer, batch: &Batch) -> io::Result<()> {
     let (names, mut out) = (&whole.names, csv::Writer::from_writer(out));
     let answers = || batch.rows.iter().filter_map(|row| row.answer.as_deref().ok());
     let has_ids = batch.rows.iter().any(|row| row.id.is_some());

@@ -12,6 +12,8 @@ use aogrid_inference::Ticks;
 use aogrid_model::Cost;
 use serde::{Deserialize, Serialize};
 
+pub(crate) use sums::MARGINALS_FACTOR;
+
 use crate::{Algorithm, Epoch, FrontierPolicy, Job};
 
 /// Each returns an epoch, so more would cost more in traffic than they gain in orderings.

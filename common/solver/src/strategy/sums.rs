@@ -9,7 +9,7 @@ use crate::{Algorithm, Epoch, FrontierPolicy};
 /// Elimination takes about this much for each entry.
 const ENTRY_TICKS: f64 = 1.5;
 /// The second pass, and touching the memory that keeps every message, multiply it by this.
-const MARGINALS_FACTOR: f64 = 4.0;
+pub(crate) const MARGINALS_FACTOR: f64 = 4.0;
 /// It begins once it takes this many times the effort, so that ordering gets about a tenth.
 const EXACT_SHARE: f64 = 8.0;
 /// Cutset conditioning may take this many times as long as elimination in enough memory would.
@@ -27,9 +27,12 @@ const COUNT_SLICE: f64 = 3e7;
 const FORMULAS_FROM: f64 = 8e6;
 const UNDERESTIMATE_SHARE: f64 = 0.15;
 
-fn elimination_ticks(epoch: &Epoch) -> f64 {
-    let factor = if epoch.keeps_marginals { MARGINALS_FACTOR } else { 1.0 };
-    factor * ENTRY_TICKS * epoch.log2_entries.exp2()
+impl Epoch {
+    /// The work of summing it exactly.
+    pub fn elimination_ticks(&self) -> f64 {
+        let factor = if self.keeps_marginals { MARGINALS_FACTOR } else { 1.0 };
+        factor * ENTRY_TICKS * self.log2_entries.exp2()
+    }
 }
 
 impl Strategy {
@@ -37,7 +40,7 @@ impl Strategy {
     /// `ticks_left` is what the time limit leaves.
     pub fn eliminating(&self, epoch: &Epoch, cores: usize, ticks_left: f64) -> Option<Ticks> {
         let allowance = EXACT_SHARE * self.effort;
-        let needed = elimination_ticks(epoch) / cores as f64;
+        let needed = epoch.elimination_ticks() / cores as f64;
         let is_due = needed <= allowance && needed <= ticks_left.max(PROMPT_TICKS);
         let is_exact =
             matches!(self.algorithm, Algorithm::Auto | Algorithm::Elimination | Algorithm::Cutset);
@@ -48,7 +51,7 @@ impl Strategy {
     /// Queues what follows planning in a round that does not eliminate. `is_too_wide` says that it
     /// has tried, and that the memory or the i-bound makes it take longer than its entries suggest.
     pub fn prepare_estimates(&mut self, epoch: &Epoch, is_too_wide: bool) {
-        let exact = if is_too_wide { f64::INFINITY } else { elimination_ticks(epoch) };
+        let exact = if is_too_wide { f64::INFINITY } else { epoch.elimination_ticks() };
         let is_far = exact >= FAR * self.effort || self.algorithm != Algorithm::Auto;
         self.estimating = if is_far { 1.0 } else { NEAR_PART };
         let counts = self.algorithm == Algorithm::Counting

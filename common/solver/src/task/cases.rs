@@ -15,10 +15,9 @@ use aogrid_sampling::Explainer;
 use fastrand::Rng;
 
 use super::Context;
+use crate::strategy::MARGINALS_FACTOR;
 use crate::{Job, Outcome, pace};
 
-/// The second pass multiplies the work by about this.
-const MARGINALS_FACTOR: f64 = 4.0;
 /// An ordering is tried for every so many cases, up to a limit.
 const CASES_PER_ORDERING: usize = 16;
 const MOST_ORDERINGS: usize = 8;

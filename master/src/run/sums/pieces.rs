@@ -79,6 +79,22 @@ fn split(epoch: &Epoch, policy: FrontierPolicy, crew: Crew) -> (Vec<VarId>, u64)
 }
 
 impl Pieces {
+    /// The estimated work of one piece.
+    pub fn ticks_each(&self) -> f64 {
+        self.epoch.elimination_ticks() / self.count as f64
+    }
+
+    pub fn ticks_left(&self) -> f64 {
+        (self.count - self.finished) as f64 * self.ticks_each()
+    }
+
+    /// The estimated work of each unfinished piece, and whether it is leased.
+    pub fn open(&self) -> impl Iterator<Item = (f64, bool)> {
+        let each = self.ticks_each();
+        (0..(self.count - self.finished) as usize)
+            .map(move |place| (each, place < self.leased.len()))
+    }
+
     pub fn new(epoch: Arc<Epoch>, policy: FrontierPolicy, crew: Crew, allowance: Ticks) -> Self {
         let (given, count) = split(&epoch, policy, crew);
         let (returned, leased) = Default::default();

@@ -17,7 +17,9 @@ use tonic::Status;
 use tracing::info;
 
 use crate::store::{Pace, Store, StoreError};
-use crate::{Command, Event, JobState, JobSummary, Scheduler, WorkerId, WorkerInfo, WorkerSummary};
+use crate::{
+    Charts, Command, Event, JobState, JobSummary, Scheduler, WorkerId, WorkerInfo, WorkerSummary,
+};
 
 const HEARTBEAT_INTERVAL: Duration = Duration::from_millis(200);
 
@@ -90,7 +92,7 @@ impl Hub {
         let job = self.job(id)?;
         let (watcher, news) = unbounded_channel();
         for &progress in
-            self.store.history(id)?.iter().chain(self.unsaved.get(&id).into_iter().flatten())
+            self.store.history(id, None)?.iter().chain(self.unsaved.get(&id).into_iter().flatten())
         {
             watcher.send(News::Improved(progress)).ok();
         }
@@ -105,7 +107,7 @@ impl Hub {
         Ok(news)
     }
 
-    fn job(&self, id: JobId) -> Result<JobSummary, Status> {
+    pub fn job(&self, id: JobId) -> Result<JobSummary, Status> {
         let unknown = || {
             Status::not_found(format!(
                 "the master has no job {id}; `aogrid jobs` lists those it has"
@@ -120,6 +122,33 @@ impl Hub {
         let latest =
             |stored: JobSummary| self.scheduler.job(self.now(), stored.id).unwrap_or(stored);
         Ok(self.store.jobs()?.into_iter().map(latest).collect())
+    }
+
+    /// The latest jobs, and before them any older ones that are still in memory.
+    pub fn latest_jobs(&self, count: usize) -> Result<Vec<JobSummary>, Status> {
+        let all = self.store.latest_jobs(count)?.into_iter().chain(self.scheduler.jobs(self.now()));
+        Ok(all.map(|job| (job.id, job)).collect::<BTreeMap<_, _>>().into_values().collect())
+    }
+
+    /// The best so far, while the job runs.
+    pub fn answer(&self, id: JobId) -> Result<Answer, Status> {
+        let live = self.scheduler.answer(self.now(), self.job(id)?.id);
+        let answer = live.map_or_else(|| self.store.answer(id), |answer| Ok(Some(answer)))?;
+        answer.ok_or_else(|| Status::not_found("its answer is missing from the store"))
+    }
+
+    pub fn charts(&self, id: JobId) -> Result<Charts, Status> {
+        let live = self.scheduler.charts(self.now(), id);
+        Ok(live
+            .map_or_else(|| self.store.charts(id), |charts| Ok(Some(charts)))?
+            .unwrap_or_default())
+    }
+
+    /// Enough of the changes of a job's bounds to draw them.
+    pub fn sampled_history(&self, id: JobId) -> Result<Vec<Progress>, Status> {
+        let mut history = self.store.history(id, Some(1000))?;
+        history.extend(self.unsaved.get(&id).into_iter().flatten());
+        Ok(history)
     }
 
     pub fn unfinished_jobs(&self) -> usize {
@@ -233,11 +262,7 @@ impl Hub {
         if let JobState::Failed(reason) = job.state {
             return News::Failed(reason);
         }
-        let live = self.scheduler.answer(self.now(), job.id);
-        match live.map_or_else(|| self.store.answer(job.id), |answer| Ok(Some(answer))) {
-            Ok(Some(answer)) => News::Answer(Arc::new(answer)),
-            Ok(None) => News::Failed("its answer is missing from the store".into()),
-            Err(error) => News::Failed(error.to_string()),
-        }
+        let failed = |status: Status| News::Failed(status.message().into());
+        self.answer(job.id).map_or_else(failed, |answer| News::Answer(Arc::new(answer)))
     }
 }

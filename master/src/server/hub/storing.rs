@@ -113,7 +113,7 @@ impl Hub {
             let history = self.unsaved.get(&id).map_or(&[][..], Vec::as_slice);
             self.store.save(
                 &job,
-                &answer,
+                (&answer, &scheduler.charts(now, id).unwrap_or_default()),
                 scheduler.snapshot(id).filter(|_| may_go_on),
                 history,
             )?;
