@@ -98,6 +98,10 @@ impl JobArgs {
         self.task.unwrap_or(if self.query.is_given() { Task::Mmap } else { Task::Map })
     }
 
+    pub fn has_cases(&self) -> bool {
+        self.cases.is_some()
+    }
+
     /// Every file that loading the job reads.
     pub fn inputs(&self) -> Vec<PathBuf> {
         let model = Some(self.input.file.model.clone());
@@ -127,7 +131,7 @@ impl JobArgs {
                     "both --cases and the evidence file have cases: pass --no-evidence".into(),
                 ));
             }
-            cases = read_cases(path, &finder, self.id_column.as_deref())?;
+            cases = read_cases(path, &finder, self.id_column.as_deref(), max_bytes)?;
             set_apart(&mut cases, &evidence, &finder);
         }
         let query = (task == Task::Mmap).then(|| self.query.load(&self.input.file.model, &finder));

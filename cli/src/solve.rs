@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use aogrid_master::{Charts, Checkpoint};
+use aogrid_model::cases::Batch;
 use aogrid_model::{Answer, Stats, Status, StopReason, Task};
 use clap::Args;
 use signal_hook::consts::{SIGINT, SIGTERM};
@@ -84,7 +85,8 @@ struct ReadingWatch(Arc<Mutex<Option<Reporter>>>);
 
 impl ReadingWatch {
     fn start(reporter: Reporter, job: &JobArgs, started: Instant, cancel: Arc<AtomicBool>) -> Self {
-        let (task, time_limit) = (job.task(), job.time_limit);
+        let (task, time_limit, cases) =
+            (job.task(), job.time_limit, job.has_cases().then(Batch::default));
         let shared = Arc::new(Mutex::new(Some(reporter)));
         let watch = Self(shared.clone());
         std::thread::spawn(move || {
@@ -101,7 +103,9 @@ impl ReadingWatch {
                     continue;
                 };
                 if let Some(reporter) = reporter.take() {
-                    failure::exit(reporter.finish(&no_answer(task, reason, started)));
+                    failure::exit(
+                        reporter.finish(&Answer { cases, ..no_answer(task, reason, started) }),
+                    );
                 }
             }
         });

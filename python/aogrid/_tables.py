@@ -32,6 +32,12 @@ def graph(factors: Iterable[Factor], named: Mapping[Any, Sequence[Any]], log: bo
         if not ((table < np.inf) & (log | (table >= 0))).all():
             raise ValueError(f"factor {number} has a weight that is negative, infinite or NaN")
         tables.append((scope, table.tobytes(order="C")))
+    used = {variable for scope, _ in tables for variable in scope}
+    for variable, labels in states.items():
+        if variable not in used:
+            raise ValueError(f"{variable!r} has states, but is in no factor")
+        if any(label is None or label != label for label in labels):
+            raise ValueError(f"a state of {variable!r} is None or NaN, which mean no observation")
     places = {variable: place for place, variable in enumerate(states)}
     numbered = [([places[variable] for variable in scope], data) for scope, data in tables]
     return Graph(list(states.items()), numbered, log)
@@ -76,4 +82,6 @@ def of_pyagrum(model: Any) -> Parts:
     else:
         tables = [model.factor(scope) for scope in model.factors()]
     # A table's first variable is the last axis of its array.
-    return [(table.names[::-1], table.toarray()) for table in tables], states
+    factors: list[Factor] = [(table.names[::-1], table.toarray()) for table in tables]
+    alone = states.keys() - {name for scope, _ in factors for name in scope}
+    return factors + [([name], [1] * len(states[name])) for name in alone], states

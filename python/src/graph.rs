@@ -7,7 +7,7 @@ use aogrid_model::uai::TableOrder;
 use aogrid_model::{Factor, Finder, Legend, Model, Names, State, VarId, Variable};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
+use pyo3::types::{IntoPyDict, PyDict};
 
 use crate::answer::Answer;
 use crate::{MACHINE, question, refused, waiting};
@@ -20,6 +20,8 @@ pub struct Graph {
     pub file: ModelFile,
     pub finder: Finder,
     labels: Vec<Label>,
+    /// Each variable's place, by its label.
+    places: Py<PyDict>,
 }
 
 pub fn text(object: &Bound<PyAny>) -> PyResult<String> {
@@ -44,7 +46,22 @@ impl Graph {
     }
 
     pub fn find(&self, variable: &Bound<PyAny>) -> PyResult<VarId> {
-        self.finder.variable(&text(variable)?).map_err(refused)
+        match self.places.bind(variable.py()).get_item(variable)? {
+            Some(place) => place.extract(),
+            None => self.finder.variable(&text(variable)?).map_err(refused),
+        }
+    }
+
+    /// The text to look a state up by. Equal objects, such as 1 and True, can differ in theirs.
+    pub fn state_text(&self, var: VarId, given: &Bound<PyAny>) -> PyResult<String> {
+        let mut labels = self.labels[var].1.iter().map(|label| label.bind(given.py()));
+        text(labels.find(|label| label.eq(given).unwrap_or(false)).unwrap_or(given))
+    }
+
+    fn of(py: Python, file: ModelFile, finder: Finder, labels: Vec<Label>) -> PyResult<Self> {
+        let places =
+            labels.iter().map(|(variable, _)| variable).zip(0usize..).into_py_dict(py)?.unbind();
+        Ok(Self { file, finder, labels, places })
     }
 }
 
@@ -79,7 +96,8 @@ impl Graph {
         let (model, legend) =
             (Model { domains, factors: factors.collect() }, Legend { names, ..Legend::default() });
         model.validate().and_then(|()| legend.validate(&model)).map_err(refused)?;
-        Ok(Self { finder: Finder::new(&model, &legend), file: ModelFile { model, legend }, labels })
+        let finder = Finder::new(&model, &legend);
+        Self::of(py, ModelFile { model, legend }, finder, labels)
     }
 
     #[staticmethod]
@@ -108,7 +126,7 @@ impl Graph {
             )),
         };
         let labels = finder.domains().iter().enumerate().map(label).collect::<PyResult<_>>()?;
-        Ok(Self { file, finder, labels })
+        Self::of(py, file, finder, labels)
     }
 
     fn states<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {

@@ -103,11 +103,10 @@ fn evidence(graph: &Graph, given: &Bound<PyAny>) -> PyResult<Evidence> {
     let mut evidence = Evidence::new();
     for (variable, state) in items(given)? {
         let var = graph.find(&variable)?;
-        // Only NaN differs from itself.
-        let is_gap = state.is_none()
-            || state.is_instance_of::<pyo3::types::PyFloat>() && state.ne(&state)?;
+        // Only NaN differs from itself, and pandas's NA cannot tell.
+        let is_gap = state.is_none() || state.ne(&state).unwrap_or(!state.hasattr("__len__")?);
         if !is_gap {
-            let state = finder.state(var, &text(&state)?).map_err(refused)?;
+            let state = finder.state(var, &graph.state_text(var, &state)?).map_err(refused)?;
             finder.observe(&mut evidence, var, state).map_err(refused)?;
         }
     }
@@ -116,9 +115,10 @@ fn evidence(graph: &Graph, given: &Bound<PyAny>) -> PyResult<Evidence> {
 
 fn likelihoods(graph: &Graph, given: &Bound<PyAny>) -> PyResult<Vec<Factor>> {
     let factor = |(variable, weights): (Bound<PyAny>, Bound<PyAny>)| {
+        let var = graph.find(&variable)?;
         let weights: Vec<(Option<String>, f64)> = if weights.hasattr("items")? {
             let named = |(state, weight): (Bound<PyAny>, Bound<PyAny>)| {
-                Ok((Some(text(&state)?), weight.extract()?))
+                Ok((Some(graph.state_text(var, &state)?), weight.extract()?))
             };
             items(&weights)?.into_iter().map(named).collect::<PyResult<_>>()?
         } else {
@@ -129,7 +129,7 @@ fn likelihoods(graph: &Graph, given: &Bound<PyAny>) -> PyResult<Vec<Factor>> {
         };
         let weights: Vec<_> =
             weights.iter().map(|(state, weight)| (state.as_deref(), *weight)).collect();
-        graph.finder.likelihood(graph.find(&variable)?, &weights).map_err(refused)
+        graph.finder.likelihood(var, &weights).map_err(refused)
     };
     items(given)?.into_iter().map(factor).collect()
 }
@@ -146,7 +146,8 @@ fn columns(graph: &Graph, (rows, columns): (usize, Vec<Column>)) -> PyResult<Vec
             )));
         }
         seen.push(var);
-        let state = |value| Ok(cases::state_in_cell(&graph.finder, var, &text(value)?));
+        let state =
+            |value| Ok(cases::state_in_cell(&graph.finder, var, &graph.state_text(var, value)?));
         let states: Vec<Result<Option<State>, String>> =
             values.iter().map(state).collect::<PyResult<_>>()?;
         for (case, &place) in cases.iter_mut().zip(places.as_bytes().as_chunks().0) {

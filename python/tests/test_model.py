@@ -36,6 +36,13 @@ def test_every_question_has_the_answer_that_the_tables_give():
     assert GARDEN.marginals(impossible).conflict == impossible
 
 
+def test_a_label_is_found_by_equality_before_an_index():
+    coin = aogrid.Model([(["up"], [0.2, 0.8])], {"up": [True, False]})
+    found = [coin.pr({"up": state}).probability for state in [1, np.True_, pd.NA]]
+    assert found == pytest.approx([0.2, 0.2, 1])
+    assert list(coin.batch(pd.DataFrame({"up": [0, 1]}), "map").assignments.up) == [False, True]
+
+
 def test_bad_input_names_its_cause():
     for error, cause, call in [
         (ValueError, "nearest name", lambda: GARDEN.map({"rian": "no"})),
@@ -43,6 +50,7 @@ def test_bad_input_names_its_cause():
         (TypeError, "limit", lambda: GARDEN.map(limit=1)),
         (ValueError, "negative", lambda: aogrid.Model([("a", [1, -1])])),
         (ValueError, "2 states, but 3", lambda: aogrid.Model([("rain", [1, 1, 1])], STATES)),
+        (ValueError, "in no factor", lambda: aogrid.Model([("rian", [1, 1])], STATES)),
         (FileNotFoundError, "absent", lambda: aogrid.load("absent.bif")),
     ]:
         with pytest.raises(error, match=cause):

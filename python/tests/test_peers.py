@@ -77,7 +77,7 @@ def test_what_pyagrum_writes_is_read_as_it_meant(tmp_path):
     assert model.pr({1: 0}).probability == expected
 
 
-def test_markov_networks_keep_their_own_labels():
+def test_markov_networks_keep_their_own_labels(tmp_path):
     net = DiscreteMarkovNetwork([(1, (2, 3))])
     net.add_factors(
         DiscreteFactor([1, (2, 3)], [2, 2], [1, 2, 3, 4], {1: [False, True], (2, 3): [5, 0]}),
@@ -85,6 +85,9 @@ def test_markov_networks_keep_their_own_labels():
     )
     assert aogrid.Model.from_pgmpy(net).map().assignment == {1: False, (2, 3): 0}
     field = gum.fastMRF("a[2]--b[3];b--c[4]")
+    gum.saveMRF(field, str(tmp_path / "field.uai"))
+    with pytest.raises(ValueError, match="from_pyagrum"):
+        aogrid.load(tmp_path / "field.uai")
     engine = gum.ShaferShenoyMRFInference(field)
     shares = aogrid.Model.from_pyagrum(field).marginals().marginals["c"]
     assert list(shares.values()) == pytest.approx(engine.posterior("c").toarray())

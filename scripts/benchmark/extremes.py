@@ -16,7 +16,12 @@ Shape = tuple[int, int, list[tuple[int, int]]]
 GRACE_SECONDS = 0.2
 SEARCHES = "aobb braobb aobf rbfaoo sprbfaoo wrbfaoo lds laobf aaobf lndfs afse jointree-bb be-bf"
 SUMS = "elimination cutset counting wmb-sampling formula-samplesearch ijgp"
-ALGORITHMS = {"map": f"{SEARCHES} elimination cutset", "mmap": f"{SEARCHES} elimination", "pr": SUMS, "mar": SUMS}
+ALGORITHMS = {
+    "map": f"{SEARCHES} elimination cutset",
+    "mmap": f"{SEARCHES} elimination",
+    "pr": SUMS,
+    "mar": SUMS,
+}
 
 
 def grid(side: int) -> Shape:

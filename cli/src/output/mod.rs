@@ -114,8 +114,9 @@ impl Reporter {
         drop(self.line);
         let is_saved = self.output.is_some();
         let saved = self.output.map_or(Ok(()), |path| {
-            if answer.cases.is_some() {
-                return write_file(&path, |out| write_table(out, answer));
+            if let Some(batch) = &answer.cases {
+                let write = || write_file(&path, |out| write_table(out, answer));
+                return if batch.rows.is_empty() { Ok(()) } else { write() };
             }
             let is_empty = answer.assignment.is_none() && answer.log10.is_none();
             if answer.status == Status::Stopped && is_empty && path.is_file() {
@@ -149,6 +150,9 @@ impl Reporter {
 /// Counts the answers to cases, and fails if any row was bad.
 fn report_rows(batch: &Batch, seconds: f64) -> Result<(), Failure> {
     const LISTED: usize = 20;
+    if batch.rows.is_empty() {
+        note("the run was stopped before the cases were read");
+    }
     let count = |status: Status| {
         let has = |row: &&Row| row.answer.as_ref().is_ok_and(|answer| answer.status == status);
         format!("{} {}", batch.rows.iter().filter(has).count(), status.name())

@@ -74,7 +74,8 @@ fn a_log_is_plain_lines_or_else_only_json() {
     assert!(!log("--time-limit 1.5").contains(['\r', '\x1b']));
     for (options, level) in [("--time-limit 1.5", "INFO"), ("--observe 0=1", "ERROR")] {
         let text = log(&format!("{options} --log-format json"));
-        let lines: Vec<serde_json::Value> = text.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+        let lines: Vec<serde_json::Value> =
+            text.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
         assert_eq!(lines.last().unwrap()["level"], level);
     }
 }

@@ -4,6 +4,7 @@
 //! counts only where no name is a number, since it could then be a slip for one.
 
 use std::collections::HashMap;
+use std::sync::OnceLock;
 
 use crate::names::{check_encoding, unknown_name, unknown_state};
 use crate::validate::unknown_variable;
@@ -14,6 +15,7 @@ pub struct Finder {
     domains: Vec<usize>,
     names: Names,
     by_name: HashMap<String, VarId>,
+    folded: OnceLock<Folded>,
     is_costs: bool,
 }
 
@@ -27,14 +29,15 @@ fn index(text: &str) -> Option<usize> {
     text.parse().ok().or_else(|| whole().map(|number| number as usize))
 }
 
-/// The place of the one name that differs only in letter case, or is the same number.
-fn loose_match<'a>(text: &str, names: impl Iterator<Item = &'a String>) -> Option<usize> {
-    let (folded, value) = (text.to_lowercase(), number(text));
-    let is_alike = |name: &str| {
-        name.trim().to_lowercase() == folded || value.is_some() && number(name) == value
-    };
-    let mut places = names.enumerate().filter(|(_, name)| is_alike(name)).map(|(place, _)| place);
-    places.next().filter(|_| places.next().is_none())
+/// What names have in common that differ only in letter case, or are the same number.
+fn folded(text: &str) -> String {
+    number(text.trim()).map_or_else(|| text.trim().to_lowercase(), |number| number.to_string())
+}
+
+/// The variables by their folded names. One that two of them share stands for neither.
+struct Folded {
+    variables: HashMap<String, Option<VarId>>,
+    has_numbers: bool,
 }
 
 impl Finder {
@@ -42,7 +45,7 @@ impl Finder {
         let names = legend.names.clone();
         let by_name = names.0.iter().map(|variable| variable.name.clone()).zip(0..).collect();
         let domains = model.domains[..legend.variables(model)].to_vec();
-        Self { domains, names, by_name, is_costs: legend.units.is_some() }
+        Self { domains, names, by_name, folded: OnceLock::new(), is_costs: legend.units.is_some() }
     }
 
     pub fn names(&self) -> &Names {
@@ -58,8 +61,25 @@ impl Finder {
         if self.names.is_empty() {
             return index(text.trim()).filter(|&var| var < self.domains.len());
         }
-        let all = self.names.0.iter().map(|variable| &variable.name);
-        self.by_name.get(text).copied().or_else(|| loose_match(text.trim(), all))
+        self.by_name.get(text).copied().or_else(|| *self.folded().variables.get(&folded(text))?)
+    }
+
+    fn folded(&self) -> &Folded {
+        self.folded.get_or_init(|| {
+            let mut variables = HashMap::new();
+            for (var, named) in self.names.0.iter().enumerate() {
+                variables
+                    .entry(folded(&named.name))
+                    .and_modify(|it| *it = None)
+                    .or_insert(Some(var));
+            }
+            Folded { has_numbers: variables.keys().any(|name| number(name).is_some()), variables }
+        })
+    }
+
+    /// Whether a row of states could be taken for a row of variables.
+    pub(crate) fn has_numbers(&self) -> bool {
+        self.names.is_empty() || self.folded().has_numbers
     }
 
     pub fn variable(&self, text: &str) -> Result<VarId, String> {
@@ -67,8 +87,16 @@ impl Finder {
             return Ok(var);
         }
         check_encoding(text)?;
-        let takes_indices = self.names.0.iter().all(|named| number(&named.name).is_none());
-        match index(text.trim()).filter(|_| takes_indices) {
+        match index(text.trim()).filter(|_| !self.folded().has_numbers) {
+            // A formula counts its variables from one.
+            Some(var)
+                if self.by_name.contains_key(&format!("x{var}"))
+                    && self.names.variable(var) != format!("x{var}") =>
+            {
+                Err(format!(
+                    "{var} may be an index or a number in the file: write a name, such as x{var}"
+                ))
+            }
             Some(var) if var < self.domains.len() => Ok(var),
             Some(var) => Err(unknown_variable(var, self.domains.len())),
             None if self.names.is_empty() => {
@@ -82,7 +110,12 @@ impl Finder {
     pub(crate) fn named_state(&self, var: VarId, text: &str) -> Option<State> {
         let states = &self.names.0.get(var)?.states;
         let exact = states.iter().position(|state| state == text);
-        exact.or_else(|| loose_match(text.trim(), states.iter())).map(|state| state as State)
+        let alike = || {
+            let text = folded(text);
+            let mut places = (0..states.len()).filter(|&state| folded(&states[state]) == text);
+            places.next().filter(|_| places.next().is_none())
+        };
+        exact.or_else(alike).map(|state| state as State)
     }
 
     pub fn state(&self, var: VarId, text: &str) -> Result<State, String> {

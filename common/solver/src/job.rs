@@ -115,7 +115,7 @@ impl Job {
         self
     }
 
-    /// The memory that the answers to all cases take.
+    /// The memory that the cases and their answers take.
     pub fn answer_bytes(&self) -> u64 {
         let domains = &self.model.domains;
         let numbers = match self.options.task {
@@ -123,7 +123,8 @@ impl Job {
             Task::Mar => domains.iter().sum(),
             Task::Map | Task::Mmap => domains.len() * (1 + self.options.best),
         };
-        (self.cases.len() as u64).saturating_mul(384 + 8 * numbers as u64)
+        let cases: usize = self.cases.iter().map(Case::bytes).sum();
+        (self.cases.len() as u64).saturating_mul(384 + 8 * numbers as u64) + cases as u64
     }
 
     pub(crate) fn cutoff_below(&self, incumbent: Cost) -> Cost {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use aogrid_model::cases::{Batch, CaseAnswer, Row};
-use aogrid_model::{Answer, Status};
+use aogrid_model::{Answer, Status, StopReason};
 use aogrid_solver::{Activity, Algorithm, Assignment, Job, LeaseId, Options, Outcome, Work};
 use serde::{Deserialize, Serialize};
 
@@ -22,6 +22,8 @@ const CHILD_TICKS_PER_FACTOR: f64 = 1e3;
 const CHILD_TICKS_PER_ENTRY: f64 = 3.0;
 /// and this much whatever its size.
 const CHILD_TICKS: f64 = 2e4;
+
+const LEAST_TURN: Duration = Duration::from_millis(50);
 
 /// The answers so far.
 #[derive(Serialize, Deserialize)]
@@ -41,6 +43,9 @@ pub struct Cases {
     /// The children that have ended, and their work.
     children: (u64, f64),
     setting_up: f64,
+    /// The rows whose children have reached their time limits in this pass.
+    late: Vec<usize>,
+    least_turn: Duration,
 }
 
 impl Answers {
@@ -85,7 +90,15 @@ impl Cases {
         let setting_up = CHILD_TICKS
             + CHILD_TICKS_PER_FACTOR * job.model.factors.len() as f64
             + CHILD_TICKS_PER_ENTRY * job.model.entries() as f64;
-        Self { waiting, leased: BTreeMap::new(), compiled_ticks, children: (0, 0.0), setting_up }
+        Self {
+            waiting,
+            leased: BTreeMap::new(),
+            compiled_ticks,
+            children: (0, 0.0),
+            setting_up,
+            late: Vec::new(),
+            least_turn: LEAST_TURN,
+        }
     }
 
     fn take(&mut self, most: usize) -> Option<Range<usize>> {
@@ -151,8 +164,8 @@ impl Run {
         self.has_news = true;
     }
 
-    /// The next case that needs a job of its own, while `at_once` are to run side by side.
-    /// Each gets an equal part of the time that is left.
+    /// The next case that needs a job of its own, while `at_once` are to run side by side. Each gets
+    /// an equal part of the time that is left, unless that is too little to find anything.
     pub fn next_child(&mut self, now: Duration, at_once: usize) -> Option<(usize, Job)> {
         let left = self.deadline().map(|deadline| deadline.saturating_sub(now));
         let (cases, answers, job) =
@@ -160,27 +173,49 @@ impl Run {
         cases.compiled_ticks.filter(|&ticks| ticks > cases.child_ticks())?;
         let row = cases.take(1)?.start;
         let turns = (answers.wanted - answers.given).div_ceil(at_once) as u32;
-        let child = Job {
-            name: job.name.clone(),
-            model: job.model.clone(),
-            legend: job.legend.clone(),
-            evidence: [&job.evidence[..], job.cases[row].evidence.as_ref().ok()?].concat(),
-            query: job.query.clone(),
-            cases: Vec::new(),
-            options: Options { time_limit: left.map(|left| left / turns), ..job.options.clone() },
+        let evidence = [&job.evidence[..], job.cases[row].evidence.as_ref().ok()?].concat();
+        let earlier =
+            answers.batch.rows[row].answer.as_ref().ok().and_then(|it| it.assignment.as_ref());
+        let options = Options {
+            time_limit: left.map(|left| (left / turns).max(cases.least_turn)),
+            warm_start: earlier.map(|states| {
+                job.model.completed(states.iter().map(|it| it.unwrap_or(0)).collect())
+            }),
+            ..job.options.clone()
         };
-        Some((row, child))
+        let (name, model, legend, query) =
+            (job.name.clone(), job.model.clone(), job.legend.clone(), job.query.clone());
+        Some((row, Job { name, model, legend, evidence, query, cases: Vec::new(), options }))
     }
 
-    /// Takes a child's answer, or the reason why it failed.
-    pub fn adopt(&mut self, row: usize, answer: Result<Answer, String>, ticks: u64) {
-        if let Some(Cases { children, .. }) = &mut self.cases {
-            *children = (children.0 + 1, children.1 + ticks as f64);
+    /// Takes a child's answer, or the reason why it failed. While there is time, the cases that ran
+    /// out of theirs get another turn after the last.
+    pub fn adopt(&mut self, row: usize, answer: Result<Answer, String>, ticks: u64, now: Duration) {
+        let left = self.deadline().map_or(Duration::ZERO, |deadline| deadline.saturating_sub(now));
+        let Some((cases, answers)) = self.cases.as_mut().zip(self.record.answers.as_ref()) else {
+            return;
+        };
+        cases.children = (cases.children.0 + 1, cases.children.1 + ticks as f64);
+        let earlier = answers.batch.rows[row].answer.clone().unwrap_or_default();
+        if let Ok(answer) = &answer {
+            let is_late = answer.stop_reason == Some(StopReason::TimeLimit);
+            cases.late.extend(is_late.then_some(row));
+            if is_late && answer.assignment.is_none() && answer.log10.is_none() {
+                cases.least_turn =
+                    cases.least_turn.max(Duration::from_secs_f64(2.0 * answer.seconds));
+            }
+            self.record.count_child(&answer.stats, answer.stop_reason);
         }
-        if let Ok(Answer { stats, stop_reason, .. }) = &answer {
-            self.record.count_child(stats, *stop_reason);
+        self.give(row, answer.map(|answer| Arc::new(earlier.improved_by(answer.into()))));
+        if let Some((cases, answers)) = self.cases.as_mut().zip(self.record.answers.as_mut())
+            && answers.given == answers.wanted
+            && left > LEAST_TURN
+            && self.ending.is_none()
+        {
+            answers.given -= cases.late.len();
+            cases.waiting.extend(cases.late.drain(..).rev().map(|row| row..row + 1));
+            cases.least_turn *= 2;
         }
-        self.give(row, answer.map(|answer| Arc::new(answer.into())));
     }
 
     pub fn is_part_of_batch(&self) -> bool {

@@ -65,7 +65,7 @@ impl Scheduler {
             _ => Ok(child.record.answer(now)),
         };
         if let Some(parent) = self.running.get_mut(&parent) {
-            parent.adopt(row, answer, child.served);
+            parent.adopt(row, answer, child.served, now);
             if parent.is_proved() {
                 parent.ending.get_or_insert(Ending::Proved);
             }

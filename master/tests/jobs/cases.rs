@@ -31,7 +31,7 @@ fn random_job(seed: u64) -> Job {
         }
     };
     let cases = (0..6).map(case).collect();
-    let algorithm = if seed % 5 == 0 { Algorithm::Elimination } else { Algorithm::Auto };
+    let algorithm = if seed.is_multiple_of(5) { Algorithm::Elimination } else { Algorithm::Auto };
     Job {
         model,
         evidence,
@@ -130,5 +130,26 @@ fn cases_that_are_too_wide_to_compile_are_searched() {
         let alone =
             solve(Job { evidence: vec![(row.line, 1)], cases: Vec::new(), ..job.clone() }, 1).0;
         assert!((row.answer.unwrap().log10.unwrap() - alone.log10.unwrap()).abs() < 1e-6);
+    }
+}
+
+#[test]
+fn a_time_limit_is_used_up_and_gives_some_cases_an_answer() {
+    let case = |line| Case { line, id: None, evidence: Ok(vec![(line % 60, 1)]) };
+    for rows in [3, 3000] {
+        let options =
+            Options { time_limit: Some(Duration::from_millis(300)), ..Options::default() };
+        let job = Job {
+            model: generate::potts(60, 8, 900, 1),
+            cases: (0..rows).map(case).collect(),
+            options,
+            ..Job::default()
+        };
+        let resources = Resources { threads: 1, memory: 1 << 28 };
+        let cluster = Cluster { workers: 1, resources, latency: Duration::ZERO, faults: None };
+        let answer = simulate(Arc::new(job), cluster, |_| {}).unwrap().0;
+        assert!(answer.status == Status::Stopped && answer.seconds > 0.24, "{}", answer.seconds);
+        let first = &answer.cases.unwrap().rows[..3];
+        assert!(first.iter().all(|row| row.answer.as_ref().unwrap().assignment.is_some()));
     }
 }

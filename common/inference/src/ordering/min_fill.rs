@@ -6,7 +6,7 @@ use std::collections::BinaryHeap;
 use aogrid_model::VarId;
 use fastrand::Rng;
 
-use super::Graph;
+use super::{Graph, min_degree};
 use crate::{Meter, Ticks};
 
 #[derive(Clone, Copy, Default)]
@@ -26,6 +26,8 @@ struct Vertex {
     touched: bool,
 }
 
+/// One elimination may overrun the allowance by this much.
+const LONGEST_STEP: Ticks = 10_000_000;
 const ELIMINATED: u64 = u64::MAX;
 
 pub struct MinFill<'a> {
@@ -77,13 +79,19 @@ impl<'a> MinFill<'a> {
         }
     }
 
-    /// A plain min-fill order. What is left when the allowance ends goes in order of degree.
+    /// A plain min-fill order. What is left when the allowance ends goes by minimum degree.
     pub fn complete_order(&mut self, rng: &mut Rng, meter: &mut Meter) -> Vec<VarId> {
         self.run(f64::INFINITY, 0, rng, meter);
-        let mut rest: Vec<_> =
-            (0..self.free).filter(|&v| self.vertices[v].key != ELIMINATED).collect();
-        rest.sort_by_key(|&var| (!self.graph.summed[var], self.vertices[var].degree));
-        [&self.order[..], &rest].concat()
+        let rest: Vec<_> = (0..self.free).filter(|&v| self.vertices[v].key != ELIMINATED).collect();
+        if rest.is_empty() {
+            return self.order.clone();
+        }
+        let filled = Graph {
+            neighbours: std::mem::take(&mut self.neighbours),
+            domains: self.graph.domains.clone(),
+            summed: self.graph.summed.clone(),
+        };
+        [self.order.clone(), min_degree::order(&filled, &rest, meter)].concat()
     }
 
     /// One noisy try, abandoned once its tables total more than `2^log2_limit` entries.
@@ -118,7 +126,11 @@ impl<'a> MinFill<'a> {
             let context =
                 self.neighbours[var].iter().map(|&other| self.log2_domains[other as usize]);
             share_of_limit += (context.sum::<f64>() + self.log2_domains[var] - log2_limit).exp2();
-            if share_of_limit > 1.0 + 1e-9 || meter.exhausted() {
+            // Each edge of the fill takes a pass over the neighbours.
+            let Vertex { fill, weight, .. } = self.vertices[var];
+            let joining = (fill / (weight * weight)) as Ticks * self.neighbours[var].len() as Ticks;
+            let is_endless = joining > LONGEST_STEP.max(meter.left());
+            if share_of_limit > 1.0 + 1e-9 || is_endless || meter.exhausted() {
                 return false;
             }
             meter.spend(self.eliminate(var));

@@ -3,6 +3,7 @@
 mod table;
 mod write;
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -19,6 +20,14 @@ pub struct Case {
     pub id: Option<String>,
     /// Or else what is wrong with it.
     pub evidence: Result<Evidence, String>,
+}
+
+impl Case {
+    pub fn bytes(&self) -> usize {
+        let own =
+            self.evidence.as_ref().map_or_else(String::len, |evidence| size_of_val(&evidence[..]));
+        size_of::<Self>() + own + self.id.as_ref().map_or(0, String::len)
+    }
 }
 
 /// Drops from each case what all of them observe anyway. One that contradicts that becomes an error.
@@ -83,6 +92,36 @@ impl From<Answer> for CaseAnswer {
             solutions: answer.solutions,
             conflict: answer.conflict,
         }
+    }
+}
+
+impl CaseAnswer {
+    /// The better answer and the tighter bounds of two turns at one case.
+    pub fn improved_by(&self, later: Self) -> Self {
+        if later.status != Status::Stopped {
+            return later;
+        }
+        let pick = |earlier: Option<f64>, later: Option<f64>, better: fn(f64, f64) -> f64| {
+            earlier.into_iter().chain(later).reduce(better)
+        };
+        let (lower_log10, upper_log10) = (
+            pick(self.lower_log10, later.lower_log10, f64::max),
+            pick(self.upper_log10, later.upper_log10, f64::min),
+        );
+        let lower_cost = self.lower_cost.max(later.lower_cost);
+        let worth = |it: &Self| {
+            let has_value = it.assignment.is_some() || it.log10.is_some();
+            (has_value, it.cost.map(Reverse), it.lower_log10, it.solutions.as_ref().map(Vec::len))
+        };
+        let mut best = if worth(self) > worth(&later) { self.clone() } else { later };
+        if best.assignment.is_none() {
+            best.lower_log10 = lower_log10;
+            let clamped = |estimate: f64| {
+                estimate.max(lower_log10.unwrap_or(estimate)).min(upper_log10.unwrap_or(f64::MAX))
+            };
+            best.log10 = best.log10.map(clamped);
+        }
+        Self { upper_log10, lower_cost, ..best }
     }
 }
 

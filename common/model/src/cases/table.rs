@@ -6,6 +6,7 @@ use std::path::Path;
 use csv::{Position, Reader, ReaderBuilder, StringRecord, Trim};
 
 use super::Case;
+use crate::formats::room::Room;
 use crate::text::{self, MOST_WHOLE_BYTES};
 use crate::{Evidence, Finder, ReadError, State, VarId};
 
@@ -36,6 +37,7 @@ pub fn state_in_cell(finder: &Finder, var: VarId, cell: &str) -> Result<Option<S
 struct Rows<'a> {
     text: &'a str,
     reader: Reader<Cursor<&'a str>>,
+    separator: u8,
     cells: StringRecord,
     /// Where the current row begins.
     start: Position,
@@ -46,7 +48,7 @@ impl<'a> Rows<'a> {
         let mut settings = ReaderBuilder::new();
         settings.delimiter(separator).has_headers(false).flexible(true).trim(Trim::All);
         let reader = settings.from_reader(Cursor::new(text));
-        Self { text, reader, cells: StringRecord::new(), start: Position::new() }
+        Self { text, reader, separator, cells: StringRecord::new(), start: Position::new() }
     }
 
     /// Moves to the next row that is more than a blank line.
@@ -71,28 +73,52 @@ impl<'a> Rows<'a> {
         let mut next = self.start.clone();
         next.set_byte(next.byte() + rest.find('\n').map_or(rest.len(), |at| at + 1) as u64);
         next.set_line(next.line() + 1);
-        self.reader.seek_raw(SeekFrom::Start(next.byte()), next).expect("text in memory can seek");
+        self.seek(next);
+    }
+
+    fn seek(&mut self, to: Position) {
+        self.reader.seek_raw(SeekFrom::Start(to.byte()), to).expect("text in memory can seek");
     }
 
     fn filled(&self) -> usize {
         self.cells.iter().filter(|cell| !cell.is_empty()).count()
     }
 
-    /// Moves to the first row that names a variable, and returns how many it names. Where the
-    /// variables have only indices, a row of states looks the same, so titles must be shorter.
+    /// Whether the row has taken in others: its quote is never closed, or every line is a whole row.
+    fn has_stray_quote(&self, width: usize) -> bool {
+        let raw = self.text[self.start.byte() as usize..self.reader.position().byte() as usize]
+            .trim_end();
+        let is_whole =
+            |line: &str| line.bytes().filter(|&byte| byte == self.separator).count() + 1 >= width;
+        raw.contains('\n') && (raw.matches('"').count() % 2 == 1 || raw.lines().all(is_whole))
+    }
+
+    /// Moves to the row that names most variables, and returns how many. Where they are numbers, a row
+    /// of states looks the same, so it is the first such row, and any title must be shorter.
     fn find_header(&mut self, finder: &Finder) -> Option<usize> {
-        let mut longest_title = 0;
+        let (mut longest_title, mut best) = (0, None);
         for _ in 0..=MOST_TITLES {
-            self.advance().then_some(())?;
-            let named = self.cells.iter().filter(|cell| finder.named(cell).is_some()).count();
-            if named > 0 {
-                return (self.filled() > longest_title || !finder.names().is_empty())
-                    .then_some(named);
+            if !self.advance() {
+                break;
+            }
+            let named =
+                self.cells.iter().filter(|cell| finder.named(unquoted(cell)).is_some()).count();
+            if named > 0 && finder.has_numbers() {
+                return (self.filled() > longest_title).then_some(named);
+            } else if named > best.as_ref().map_or(0, |(most, _)| *most) {
+                best = Some((named, self.start.clone()));
             }
             longest_title = longest_title.max(self.filled());
         }
-        None
+        let (named, start) = best?;
+        self.seek(start);
+        self.advance().then_some(named)
     }
+}
+
+/// Quotes after a space are left in a cell.
+fn unquoted(cell: &str) -> &str {
+    cell.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(cell)
 }
 
 /// Reads a header of variables, and then a case from each row. `id_column` heads one that names them.
@@ -100,13 +126,22 @@ pub fn read_cases(
     path: &Path,
     finder: &Finder,
     id_column: Option<&str>,
+    max_bytes: Option<u64>,
 ) -> Result<Vec<Case>, ReadError> {
-    let text = text::read_whole(path, text::open(path, MOST_WHOLE_BYTES)?, None)?;
+    let mut text = text::read_whole(
+        path,
+        text::open(path, MOST_WHOLE_BYTES)?,
+        max_bytes.map(|bytes| bytes / 4),
+    )?;
     if text.contains('\0') {
         let cause = "expected CSV, found the byte 0x00; UTF-16 needs a byte-order mark";
         return Err(ReadError::in_file(path, cause));
     }
-    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    for line_end in ["\r\r\n", "\r\n", "\r"] {
+        if text.contains(line_end) {
+            text = text.replace(line_end, "\n");
+        }
+    }
     let readings = SEPARATORS.into_iter().rev().filter_map(|separator| {
         let mut rows = Rows::new(&text, separator);
         Some((rows.find_header(finder)?, rows))
@@ -125,19 +160,33 @@ pub fn read_cases(
     )?;
     let columns = columns(&rows.cells, finder, id_column)
         .map_err(|cause| ReadError::at_line(path, rows.start.line() as usize, cause))?;
-    let mut cases = Vec::new();
+    let (mut cases, mut room) = (Vec::new(), Room::new(max_bytes));
+    let mut next_line = rows.reader.position().line();
     while rows.advance() {
+        // With one column, a blank line between rows is how an empty cell is saved.
+        let blank = |line| Case { line: line as usize, id: None, evidence: Ok(Evidence::new()) };
+        let before = cases.len();
+        cases.extend((next_line..rows.start.line()).filter(|_| columns.len() == 1).map(blank));
         let cells =
             || rows.cells.iter().zip(columns.iter().chain(std::iter::repeat(&Column::Blank)));
         let id = cells().find(|(_, column)| **column == Column::Id).map(|(cell, _)| cell.into());
         let (line, evidence) =
             (rows.start.line() as usize, evidence(&rows.cells, &columns, finder));
-        if evidence.is_err() && rows.cells.iter().any(|cell| cell.contains('\n')) {
+        if rows.has_stray_quote(columns.len()) {
             cases.push(Case { line, id: None, evidence: Err("a quote is not closed".into()) });
             rows.skip_one_line();
         } else {
             cases.push(Case { line, id, evidence });
         }
+        next_line = rows.reader.position().line();
+        let claimed = room.claim(cases[before..].iter().map(Case::bytes).sum());
+        claimed.map_err(|_| {
+            ReadError::at_line(
+                path,
+                line,
+                "the cases do not fit in memory: split them, or raise --memory",
+            )
+        })?;
     }
     if cases.is_empty() {
         return Err(ReadError::in_file(path, "there is no case below the header"));
@@ -166,7 +215,7 @@ fn columns(
         } else if heading.is_empty() {
             return Ok(if place == 0 { Column::Index } else { Column::Blank });
         }
-        let var = finder.variable(heading).map_err(|cause| {
+        let var = finder.variable(unquoted(heading)).map_err(|cause| {
             format!("column {}: {cause}. If it names the cases, pass --id-column", place + 1)
         })?;
         if std::mem::replace(&mut seen[var], true) {
@@ -191,14 +240,14 @@ fn evidence(cells: &StringRecord, columns: &[Column], finder: &Finder) -> Result
     let mut evidence = Evidence::new();
     for (place, cell) in cells.iter().enumerate() {
         match *columns.get(place).unwrap_or(&Column::Blank) {
-            Column::Variable(var) => {
-                evidence.extend(state_in_cell(finder, var, cell)?.map(|state| (var, state)))
-            }
+            Column::Variable(var) => evidence
+                .extend(state_in_cell(finder, var, unquoted(cell))?.map(|state| (var, state))),
             Column::Blank if !cell.is_empty() => {
                 return Err(format!("cell {} is under no heading", place + 1));
             }
             _ => {}
         }
     }
+    evidence.shrink_to_fit();
     Ok(evidence)
 }

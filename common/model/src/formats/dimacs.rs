@@ -51,6 +51,8 @@ struct Reader {
     /// `None` until the file shows it.
     is_weighted: Option<bool>,
     header: Option<Header>,
+    /// SATLIB's files end with `%`, and then a `0` that is no clause.
+    has_percent: bool,
     /// Each variable with the state that makes its literal false, for all clauses in turn.
     literals: Vec<(VarId, State)>,
     /// The length and the cost of each.
@@ -60,11 +62,19 @@ struct Reader {
 fn read(source: Source, is_weighted: Option<bool>) -> Result<ModelFile, ReadError> {
     let (path, room, (header, literals, clauses)) =
         (source.path, source.room(), Default::default());
-    let mut reader = Reader { words: source.words(), room, is_weighted, header, literals, clauses };
+    let mut reader = Reader {
+        words: source.words(),
+        room,
+        is_weighted,
+        header,
+        has_percent: false,
+        literals,
+        clauses,
+    };
     while reader.advance()? {
         if reader.words.word().eq_ignore_ascii_case(b"p") && reader.clauses.is_empty() {
             reader.read_header()?;
-        } else {
+        } else if !(reader.has_percent && reader.words.word() == b"0") {
             reader.clause()?;
         }
     }
@@ -72,16 +82,21 @@ fn read(source: Source, is_weighted: Option<bool>) -> Result<ModelFile, ReadErro
 }
 
 impl Reader {
-    /// Moves to the next word that is in no comment. SATLIB's files end with `%`.
+    /// Moves to the next word that is in no comment. `%` begins one too.
     fn advance(&mut self) -> Result<bool, ReadError> {
         while self.words.advance()? {
             let mut line = match self.words.word()[0].to_ascii_lowercase() {
-                b'%' => break,
+                b'%' => {
+                    self.has_percent = true;
+                    String::from("%")
+                }
                 first @ (b'c' | b'w' | b'x' | b'a' | b'e') => char::from(first).to_string(),
                 _ => return Ok(true),
             };
             let at = self.words.line();
-            line += &self.words.rest_of_line()?;
+            for word in self.words.rest_of_line()?.split_ascii_whitespace() {
+                line = line + " " + &word.to_ascii_lowercase();
+            }
             if let Some((_, feature)) = UNSUPPORTED.iter().find(|(lead, _)| line.starts_with(lead))
             {
                 return Err(self.words.error_at(at, format_args!("{feature} are not supported")));

@@ -72,9 +72,13 @@ impl<'a> Lexer<'a> {
                     (None, rest.find(['\n', '\r']).unwrap_or(rest.len()))
                 }
                 bytes => {
-                    let ends =
-                        |&byte: &u8| byte.is_ascii_whitespace() || self.is_mark[usize::from(byte)];
-                    let length = bytes.iter().position(ends).unwrap_or(bytes.len());
+                    let ends = |&at: &usize| match bytes[at] {
+                        b'/' | b'%' => {
+                            [self.line_comment, "/*"].iter().any(|it| rest[at..].starts_with(it))
+                        }
+                        byte => byte.is_ascii_whitespace() || self.is_mark[usize::from(byte)],
+                    };
+                    let length = (0..bytes.len()).find(ends).unwrap_or(bytes.len());
                     (Some(Token::Word(&rest[..length])), length)
                 }
             };

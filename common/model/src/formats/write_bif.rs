@@ -16,7 +16,7 @@ pub struct BifWriter<'a> {
 /// Most readers know no quotes, so only a name that needs them gets them.
 fn quoted(name: &str) -> String {
     let is_special = |byte: u8| MARKS[usize::from(byte)] || b" \"".contains(&byte);
-    if name.bytes().any(is_special) || name.starts_with("//") || name.starts_with("/*") {
+    if name.bytes().any(is_special) || name.contains("//") || name.contains("/*") {
         return format!("\"{}\"", name.replace('\\', "\\\\").replace('"', "\\\""));
     }
     name.into()

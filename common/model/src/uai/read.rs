@@ -33,12 +33,15 @@ fn read_with(source: Source, parser: EntryParser) -> Result<ModelFile, ReadError
     let bayesian = reader.header()?;
     reader.domains()?;
     reader.scopes()?;
-    reader.tables(parser)?;
+    let commented_tables = reader.tables(parser)?;
     let Reader { mut model, commented_scopes, .. } = reader;
     match order {
         Some(order) => order.rearrange(&mut model),
         None if bayesian => table_order::check(&model, commented_scopes)
             .map_err(|cause| ReadError::in_file(path, cause))?,
+        None if commented_tables == model.factors.len() => {
+            table_order::check_markov(&model).map_err(|cause| ReadError::in_file(path, cause))?
+        }
         None => {}
     }
     Ok(ModelFile { model, ..ModelFile::default() })
@@ -93,15 +96,19 @@ impl Reader {
         Ok(())
     }
 
-    fn tables(&mut self, mut parser: EntryParser) -> Result<(), ReadError> {
+    /// Returns how many have a comment among their entries.
+    fn tables(&mut self, mut parser: EntryParser) -> Result<usize, ReadError> {
+        let mut commented = 0;
         let Self { words, model: Model { domains, factors }, .. } = self;
         for (index, factor) in factors.iter_mut().enumerate() {
             let comments = words.comments();
             let size = words.integer(format_args!("the number of entries of factor {index}"))?;
             self.commented_scopes += usize::from(index == 0 && words.comments() > comments);
+            let comments = words.comments();
             read_table(words, &mut parser, index, size, factor, domains)?;
+            commented += usize::from(words.comments() > comments);
         }
-        words.expect_end(format_args!("the {} tables", factors.len()))
+        words.expect_end(format_args!("the {} tables", factors.len())).map(|()| commented)
     }
 }
 

@@ -61,3 +61,14 @@ pub(super) fn check(model: &Model, commented_scopes: usize) -> Result<(), String
     }
     Ok(())
 }
+
+/// Refuses a Markov network that has a comment in every table, unless no order could differ.
+pub(super) fn check_markov(model: &Model) -> Result<(), String> {
+    if model.factors.iter().any(|factor| factor.scope.len() > 1) {
+        let cause = "the table order is in doubt: every table has a comment, as in Markov networks \
+            from pyAgrum, whose tables do not follow their scopes. Use aogrid.Model.from_pyagrum if \
+            pyAgrum wrote it, and pass --table-order last-fastest if not";
+        return Err(cause.into());
+    }
+    Ok(())
+}

@@ -12,7 +12,7 @@ pub fn finder(extension: &str, text: &str) -> Finder {
 }
 
 fn read(text: impl AsRef<[u8]>) -> Result<Vec<Case>, ReadError> {
-    read_cases(file(text).path(), &finder("bif", BIF), None)
+    read_cases(file(text).path(), &finder("bif", BIF), None, None)
 }
 
 fn evidence(cases: Vec<Case>) -> Vec<Evidence> {
@@ -45,6 +45,7 @@ fn a_table_saved_another_way_has_the_same_cases() {
         &utf16(&CASES.replace(',', "\t")),
         format!("\u{feff}Valves, tested in May\n,,\n{CASES}").as_bytes(),
         format!("sep=;\n{}", CASES.replace(',', ";").replace('\n', ";\n")).as_bytes(),
+        format!("Leak,,\n{}", CASES.replace(",yes", ", \"yes\"")).as_bytes(),
         b",Shift,Leak,Heat\n0,0.0,yes,\n1,,,\n2,2.0,,very hot\n",
         b"\"\",\"ID\",\"Shift\",\"Leak\",\"Heat\"\n\"1\",7,0,\"yes\",NA\n\"2\",8,NA,NA,NA\n\"3\",9,2,NA,\"very hot\"\n",
     ] {
@@ -60,13 +61,26 @@ fn a_bad_row_has_its_line_and_loses_no_other() {
 }
 
 #[test]
+fn a_stray_quote_or_a_blank_cell_costs_no_row() {
+    for (text, expected) in [
+        ("Leak,id\nno,\"a\nno,b\nno,c\n", &[false, true, true][..]),
+        ("id,Leak\n\",no\nb,no\n\",no\nd,no", &[false, true, false, true]),
+        ("id,Leak\n\"a\nb\",nope\n\"c\nd\",no\n", &[false, true]),
+        ("Leak\r\nno\r\n\r\nyes\r\n\r\n", &[true; 3]),
+    ] {
+        let found: Vec<_> = read(text).unwrap().iter().map(|case| case.evidence.is_ok()).collect();
+        assert_eq!(found, expected, "{text:?}");
+    }
+}
+
+#[test]
 fn a_header_that_is_in_doubt_is_refused() {
     assert_refused(read("Shift,Laek\n0,no\n"), ":1: column 2: there is no variable \"Laek\"");
     assert_refused(read("Shfit;Laek\n0;no\n"), "the nearest name is \"Shift\"");
     assert_refused(read("Leak,leak\nno,no\n"), "two columns");
     assert_refused(read("Leak\n"), "no case");
     assert_refused(
-        read_cases(file("A,B\n0,1\n1,0\n").path(), &finder("uai", UAI), None),
+        read_cases(file("A,B\n0,1\n1,0\n").path(), &finder("uai", UAI), None, None),
         "no names",
     );
 }

@@ -72,7 +72,7 @@ fn logarithms_and_costs_keep_their_values() {
     assert_eq!(all_soft.legend.whole_cost(brute_force(&all_soft.model, &vec![])), Some(800));
     let cnf = read_as("cnf", CNF).unwrap();
     assert_eq!([[0, 0, 1], [0, 1, 1]].map(|it| cost(&cnf, &it)), [0.0, Cost::INFINITY]);
-    assert_eq!(read_as("cnf", "1 -2 0\n2 3 0\n%\n0\n").unwrap(), cnf);
+    assert_eq!(read_as("cnf", "1 -2 0\n% more\n2 3 0\n%\n0\n").unwrap(), cnf);
 }
 
 #[test]
@@ -131,7 +131,7 @@ fn a_fault_or_a_missing_feature_is_refused_by_name() {
         ),
         ("wcsp", WCSP, "2 3 3\n", "2 -3 3\n", "interval variables"),
         ("wcsp", WCSP, "0 17", "0 1.5", "a whole number"),
-        ("cnf", CNF, "c three models", "c p weight 1 0.3 0", ":1: literal weights"),
+        ("cnf", CNF, "c three models", "c p  weight 1 0.3 0", ":1: literal weights"),
         ("cnf", CNF, "-1 1 0\n", "x1 2 0\n", "XOR"),
         ("cnf", CNF, "-1 1 0\n", "", "says 3 clauses, but the file has 2"),
         ("cnf", CNF, "-1 1", "-1 4", "beyond the header's 3"),

@@ -49,7 +49,10 @@ fn damaged(text: &str, rng: &mut Rng) -> Vec<u8> {
             1 => parts.insert(at, parts[other]),
             2 => parts[at] = "",
             3 => parts.truncate(at + 1),
-            4 => parts.splice(at..at, parts[other..].to_vec().into_iter().take(20)).for_each(drop),
+            4 => {
+                parts = [&parts[..at], &parts[other..parts.len().min(other + 20)], &parts[at..]]
+                    .concat()
+            }
             _ => parts[at] = HOSTILE[rng.usize(..HOSTILE.len())],
         }
     }
@@ -88,7 +91,7 @@ fn damaged_lists_name_only_states_that_exist() {
     let check = |&(var, state): &(usize, u32)| assert!((state as usize) < finder.domains()[var]);
     for mut rng in runs() {
         let mut file = |text| file(damaged(text, &mut rng));
-        let mut cases = read_cases(file(CASES).path(), &finder, None).unwrap_or_default();
+        let mut cases = read_cases(file(CASES).path(), &finder, None, None).unwrap_or_default();
         match uai::read_evidence(file("/* two */ 2\n1 0 1\n2 1 2 2 0\n").path(), &finder, None) {
             Ok(uai::Observed::One(evidence)) => evidence.iter().for_each(check),
             Ok(uai::Observed::Many(more)) => cases.extend(more),

@@ -74,12 +74,15 @@ impl Strategy {
                 self.prepare(Activity::Formulas, 2.0 * SAMPLE_SHARE, self.cores);
             }
             _ => {
-                self.prepare(Activity::Underestimate, self.estimating * UNDERESTIMATE_SHARE, 1);
+                let (share, is_first) = (self.estimating * UNDERESTIMATE_SHARE, self.rounds == 1);
+                self.prepare(Activity::Underestimate, share, usize::from(!is_first));
                 // Beams die where zeros are many, but a SAT solver is slow to start.
                 if counts && self.estimating * self.effort >= FORMULAS_FROM {
                     self.prepare(Activity::Formulas, self.estimating * SAMPLE_SHARE, self.cores);
                 }
                 self.prepare(Activity::Sample, self.estimating * SAMPLE_SHARE, self.cores);
+                // An upper bound and an estimate are wanted first.
+                self.prepare(Activity::Underestimate, share, usize::from(is_first));
             }
         }
     }

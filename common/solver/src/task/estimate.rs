@@ -136,6 +136,9 @@ impl Context<'_> {
         let (rng, meter) = (&mut self.rng, &mut self.meter);
         let start = vec![0; network.variables()];
         let found = valuation::likeliest(network, &start, ticks.min(4 * bytes), rng, meter);
+        // One term is a bound already, and the rest takes long where the sum is very wide.
+        found.iter().for_each(|likely| self.send(News::AtMost(network.cost(likely))));
+        let (rng, meter) = (&mut self.rng, &mut self.meter);
         let cost = found.and_then(|likely| {
             let narrowing = Narrowing::in_order(network, meter);
             let conditions = width == usize::MAX;

@@ -22,6 +22,14 @@ impl Context<'_> {
 
     /// The same, for one whose sums have not been done. Its summed variables have likely states.
     pub(super) fn offer_guess(&mut self, states: Vec<State>) {
+        // Doing its sum may take long, and no sum is less than one of its terms.
+        let term = self.job.model.cost(&states);
+        if self.cutoff.is_infinite() && term.is_finite() {
+            self.send(News::Solution(Valued {
+                floor: Cost::NEG_INFINITY,
+                ..Valued::at(states.clone(), term)
+            }));
+        }
         if let Some(valued) = self.value(states, self.task.lease.allowance / VALUING_SHARE) {
             self.offer_valued(valued);
         }
