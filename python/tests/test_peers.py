@@ -1,5 +1,7 @@
 """Against pgmpy and pyAgrum: their networks, their answers and the files that they write."""
 
+import math
+
 import aogrid
 import numpy as np
 import pyagrum as gum
@@ -15,8 +17,22 @@ def test_pgmpy_has_its_24_networks():
     assert len(networks.NAMES) == 24
 
 
+def log10_of_the_best(net, evidence):
+    """By elimination on pgmpy's factors. Its own MAP query builds the whole joint table, and
+    pyAgrum's fails on most of these networks."""
+    tables = [table.to_factor() for table in networks.in_pgmpy(net).get_cpds()]
+    for table in tables:
+        table.reduce([(name, evidence[name]) for name in table.variables if name in evidence])
+    for node in gum.JunctionTreeGenerator().eliminationOrder(net):
+        name = net.variable(node).name()
+        if bucket := [table for table in tables if name in table.variables]:
+            tables = [table for table in tables if name not in table.variables]
+            tables.append(math.prod(bucket[1:], start=bucket[0]).maximize([name], inplace=False))
+    return sum(math.log10(table.values) for table in tables)
+
+
 @pytest.mark.parametrize("name", networks.NAMES)
-def test_marginals_and_map_agree_with_pyagrum(name):
+def test_marginals_agree_with_pyagrum_and_map_with_pgmpy(name):
     model, net = aogrid.load(networks.path_of(name)), networks.in_pyagrum(name)
     cases = networks.random_cases(net, 4, seed=1, observed=0.3)
     evidence = networks.evidence_of(cases, 2)
@@ -27,13 +43,9 @@ def test_marginals_and_map_agree_with_pyagrum(name):
         expected = engine.posterior(variable).toarray()
         assert list(shares.values()) == pytest.approx(expected, abs=1e-5), variable
         assert list(batch.marginals[variable].loc[2]) == pytest.approx(expected, abs=1e-5)
-    found = ((row, networks.pyagrum_map(net, networks.evidence_of(cases, row))) for row in range(4))
-    row, states = next((it for it in found if it[1]), (0, None))
-    if states is None:
-        pytest.skip("the marginals agree, but pyAgrum's MAP query fails")
-    optimum = pytest.approx(model.pr(states).log10, abs=1e-5)
-    assert model.map(networks.evidence_of(cases, row)).log10 == optimum
-    assert model.batch(cases, "map").summary.log10[row] == optimum
+    optimum = pytest.approx(log10_of_the_best(net, evidence), abs=1e-4)
+    assert model.map(evidence).log10 == optimum
+    assert model.batch(cases, "map").summary.log10[2] == optimum
 
 
 def lopsided():
@@ -65,7 +77,7 @@ def test_what_pgmpy_writes_is_read_as_it_meant(tmp_path):
 
 def test_what_pyagrum_writes_is_read_as_it_meant(tmp_path):
     net = gum.fastBN("a{x|y}->c{lo|hi}<-b{p|q|r}")
-    expected = pytest.approx(gum.getPosterior(net, "c")[0], abs=1e-5)
+    expected = pytest.approx(gum.getPosterior(net, target="c")[0], abs=1e-5)
     assert aogrid.Model.from_pyagrum(net).pr({"c": "lo"}).probability == expected
     for kind in ["bif", "bifxml", "net", "uai"]:
         gum.saveBN(net, str(tmp_path / f"net.{kind}"))

@@ -62,7 +62,8 @@ def write(path: Path, shape: Shape) -> None:
 
 def run(binary: Path, path: Path, flags: Iterable[str], options: argparse.Namespace) -> str:
     limits = ["--time-limit", str(options.time_limit), "--memory", f"{options.memory}MiB"]
-    command = [binary, "solve", path, "--json", "--threads", str(options.threads), *limits, *flags]
+    threads = ["--threads", str(options.threads)]
+    command = [str(binary), "solve", str(path), "--json", *threads, *limits, *flags]
     started = time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
         printed = process.stdout.read() if process.stdout else b""

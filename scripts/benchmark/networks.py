@@ -70,16 +70,5 @@ def random_cases(net: Any, count: int, seed: int, observed: float = 0.2) -> pd.D
     return pd.DataFrame({it: pd.Categorical.from_codes(kept[it], labels[it]) for it in drawn})
 
 
-def pyagrum_map(net: Any, evidence: dict[Any, Any]) -> dict[str, str] | None:
-    """None for the evidence on which pyAgrum raises an error."""
-    engine = gum.LazyPropagation(net)
-    engine.setEvidence(evidence)
-    try:
-        best = engine.mpe()
-    except gum.FatalError:
-        return None
-    return {name: best.variable(name).label(best[name]) for name in net.names()}
-
-
 def evidence_of(cases: pd.DataFrame, row: int) -> dict[Any, Any]:
     return dict(cases.iloc[row].dropna())
