@@ -45,7 +45,7 @@ pub fn exit(outcome: Result<(), Failure>) -> ! {
         Err(Failure::Other(message)) => (1, message),
     };
     if crate::logging::is_json() {
-        tracing::error!("{message}");
+        tracing::error!(target: crate::logging::MESSAGES, "{message}");
     } else {
         note(format_args!("error: {message}"));
     }

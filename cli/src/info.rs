@@ -1,7 +1,11 @@
 //! `aogrid info`: how large a model is, and how hard.
 
-use aogrid_model::{Model, Names};
-use aogrid_solver::Structure;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use aogrid_master::local;
+use aogrid_model::{Model, Names, Status, Task};
+use aogrid_solver::{Job, Options, Structure};
 use aogrid_worker::Resources;
 use bytesize::ByteSize;
 use clap::Args;
@@ -11,6 +15,8 @@ use crate::failure::Failure;
 use crate::model_args::{Loaded, ModelArgs};
 use crate::output::{print_json, print_rows, time_span};
 use crate::query_args::QueryArgs;
+
+const TRIAL: Duration = Duration::from_secs(1);
 
 #[derive(Args)]
 pub struct InfoArgs {
@@ -50,11 +56,34 @@ impl InfoArgs {
     pub fn run(self) -> Result<(), Failure> {
         let Loaded { model, legend, finder, evidence, .. } = self.input.load_one()?;
         let query = self.query.is_given().then(|| self.query.load(&self.input.file.model, &finder));
-        let constrained = query
-            .transpose()?
-            .map(|query| aogrid_solver::structure(&model, &evidence, Some(&query)));
+        let query = query.transpose()?;
+        let constrained =
+            query.as_ref().map(|query| aogrid_solver::structure(&model, &evidence, Some(query)));
         let structure = aogrid_solver::structure(&model, &evidence, None);
-        let (difficulty, verdict) = verdict(constrained.as_ref().unwrap_or(&structure));
+        let asked = constrained.as_ref().unwrap_or(&structure);
+        let (mut difficulty, mut verdict) = verdict(asked);
+        let task = if query.is_some() { Task::Mmap } else { Task::Map };
+        let trial = || {
+            let (model, legend, evidence) = (model.clone(), legend.clone(), evidence.clone());
+            let options = Options { task, time_limit: Some(TRIAL), ..Options::default() };
+            is_soon_proved(Job {
+                model,
+                legend,
+                evidence,
+                query: query.clone().unwrap_or_default(),
+                options,
+                ..Job::default()
+            })
+        };
+        if difficulty != "easy" && trial() {
+            let proved =
+                format!("A trial run has proved the {} answer within a second.", task.name());
+            (difficulty, verdict) = if task == Task::Mmap || legend.units.is_some() {
+                ("easy", format!("{proved} It needs far less memory than elimination."))
+            } else {
+                (difficulty, format!("{proved} The rest is about pr and mar. {verdict}"))
+            };
+        }
         let info = Info {
             variables: legend.variables(&model),
             auxiliary_variables: legend.auxiliary,
@@ -65,17 +94,24 @@ impl InfoArgs {
             entries: model.entries(),
             zero_entries: zero_entries(&model),
             width: structure.width,
-            constrained_width: constrained.map(|structure| structure.width),
+            constrained_width: constrained.as_ref().map(|structure| structure.width),
             height: structure.height,
             components: structure.components,
-            log10_elimination_entries: structure.log10_elimination_entries,
-            log10_elimination_bytes: structure.log10_elimination_bytes,
+            log10_elimination_entries: asked.log10_elimination_entries,
+            log10_elimination_bytes: asked.log10_elimination_bytes,
             difficulty,
             verdict,
             names: legend.names,
         };
         if self.json { print_json(&info) } else { print_rows(&info.rows()) }
     }
+}
+
+fn is_soon_proved(job: Job) -> bool {
+    let resources = Resources { threads: 1, memory: Resources::default_memory() };
+    let job = Arc::new(job.with_exact_arithmetic());
+    let answer = local::solve(job, resources, Instant::now(), || false, None, |_| {}, None);
+    answer.is_ok_and(|answer| answer.status != Status::Stopped)
 }
 
 fn bytes(log10: f64) -> String {
@@ -99,7 +135,7 @@ fn verdict(structure: &Structure) -> (&'static str, String) {
             format!("An exact answer takes a second or less, and up to {memory} of memory."),
         );
     } else if seconds > DAY {
-        let rest = "Search often proves a map or mmap answer all the same. Set --time-limit to be sure of an answer with bounds.";
+        let rest = "Reductions and search may still succeed. Set --time-limit to be sure of an answer with bounds.";
         return (
             "hard",
             format!("Exact elimination is out of reach: it needs {memory} of memory. {rest}"),

@@ -6,7 +6,17 @@ use crate::v1;
 
 impl From<Progress> for v1::Progress {
     fn from(
-        Progress { seconds, lower_log10, upper_log10, cost, lower_cost, confidence, nodes, done }: Progress,
+        Progress {
+            seconds,
+            lower_log10,
+            upper_log10,
+            cost,
+            lower_cost,
+            confidence,
+            nodes,
+            done,
+            time_limit,
+        }: Progress,
     ) -> Self {
         Self {
             seconds,
@@ -17,6 +27,7 @@ impl From<Progress> for v1::Progress {
             confidence: confidence.map(Into::into),
             nodes,
             done,
+            time_limit,
         }
     }
 }
@@ -32,6 +43,7 @@ impl From<v1::Progress> for Progress {
             confidence,
             nodes,
             done,
+            time_limit,
         }: v1::Progress,
     ) -> Self {
         Self {
@@ -43,6 +55,7 @@ impl From<v1::Progress> for Progress {
             confidence: confidence.map(Into::into),
             nodes,
             done,
+            time_limit,
         }
     }
 }

@@ -1,4 +1,14 @@
 //! The gRPC protocol between a master, its workers and its clients.
+//!
+//! A value of any size travels as chunks:
+//!
+//! ```
+//! use aogrid_proto::payload::{Assembler, chunks};
+//!
+//! let (sent, mut assembler) = (vec![0.5f64; 500_000], Assembler::default());
+//! let received = chunks(&sent).find_map(|chunk| assembler.push::<Vec<f64>>(chunk).unwrap());
+//! assert_eq!(received, Some(sent));
+//! ```
 
 pub mod access;
 mod convert;

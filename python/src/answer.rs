@@ -69,11 +69,7 @@ impl Answer {
     }
 
     fn assigned<'py>(&self, py: Python<'py>, states: &[Option<State>]) -> PyResult<Dict<'py>> {
-        let with_state = |var: VarId| Some((var, states[var]?));
-        match &self.answer.query {
-            Some(query) => self.named(py, query.iter().copied().filter_map(with_state)),
-            None => self.named(py, (0..states.len()).filter_map(with_state)),
-        }
+        self.named(py, self.answer.asked_states(states).into_iter())
     }
 }
 
@@ -186,7 +182,7 @@ impl Answer {
         let logs = |log: fn(&CaseAnswer) -> Option<f64>| {
             rows.iter().map(|row| log(row).unwrap_or(f64::NAN)).collect::<Vec<_>>()
         };
-        if batch.has_costs {
+        if self.answer.has_costs {
             fields.set_item("cost", costs(|row| row.cost))?;
             fields.set_item("lower_cost", costs(|row| row.lower_cost))?;
         } else {

@@ -95,15 +95,17 @@ def test_a_report_works_offline_and_shows_names_as_text(tmp_path, command, page)
     assert f"{TAG},'=1+1,0.7" in downloaded(page)
 
 
-def test_a_report_shows_the_dovetailing_race(tmp_path, command, page):
+def test_a_report_shows_the_race_and_the_best_assignments(tmp_path, command, page):
     subprocess.run(
         [command, "generate", "grid", "--side", "25", "--output", "g.uai"], cwd=tmp_path, check=True
     )
-    racing = ["--algorithm", "aobb", "--dovetail", "3", "--report", "r.html"]
+    racing = ["--algorithm", "aobb", "--dovetail", "3", "--best", "4", "--report", "r.html"]
     subprocess.run([command, "solve", "g.uai", *racing], cwd=tmp_path, check=True)
     page.goto((tmp_path / "r.html").as_uri())
     expect(page.locator("#race .series")).to_have_count(3)
-    expect(page.locator("#race")).to_contain_text("(won)")
+    expect(page.locator("#race")).to_contain_text("aobb")
+    expect(page.locator("#list .row")).to_have_count(4)
+    assert len(downloaded(page).splitlines()) == 1 + 4 * 625
 
 
 def test_without_its_token_the_dashboard_gives_nothing_away(cluster):

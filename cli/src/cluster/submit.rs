@@ -64,8 +64,14 @@ pub async fn submit(args: SubmitArgs, started: Instant) -> Result<(), Failure> {
     // Ctrl-C during the upload takes effect after it, or a job could be left running unseen.
     let interrupted = interrupt();
     let job = upload(&mut master, job, started).await?.job;
-    let answer =
-        follow(master, &args.access, job, &mut |it| reporter.progress(it), interrupted).await?;
+    let answer = follow(
+        master,
+        &args.access,
+        job,
+        &mut |it, is_live| reporter.follow(it, is_live),
+        interrupted,
+    )
+    .await?;
     finish(reporter, &args.access, job, &answer).await
 }
 
@@ -88,7 +94,7 @@ pub fn solve_on_cluster(
     let solve = async {
         let mut master = access.connect().await?;
         let job = upload(&mut master, job, started).await?.job;
-        follow(master, &access, job, &mut observe, cancelled()).await
+        follow(master, &access, job, &mut |it, _| observe(it), cancelled()).await
     };
     let runtime = super::start_networking(Builder::new_current_thread())?;
     let outcome = runtime.block_on(async {
@@ -113,8 +119,14 @@ pub async fn resume(args: ResumeArgs) -> Result<(), Failure> {
     }
     let interrupted = interrupt();
     master.resume(request).await?;
-    let answer =
-        follow(master, &args.access, args.id, &mut |it| reporter.progress(it), interrupted).await?;
+    let answer = follow(
+        master,
+        &args.access,
+        args.id,
+        &mut |it, is_live| reporter.follow(it, is_live),
+        interrupted,
+    )
+    .await?;
     finish(reporter, &args.access, args.id, &answer).await
 }
 
@@ -130,7 +142,7 @@ async fn follow(
     master: Master,
     access: &AccessArgs,
     job: JobId,
-    observe: &mut dyn FnMut(&Progress),
+    observe: &mut dyn FnMut(&Progress, bool),
     interrupted: impl Future<Output = ()>,
 ) -> Result<Answer, Failure> {
     let mut watcher = Watcher::new(master, access, job, observe);

@@ -47,7 +47,7 @@ pub async fn watch(args: WatchArgs) -> Result<(), Failure> {
 pub async fn result(ResultArgs { job, wait }: ResultArgs) -> Result<(), Failure> {
     let master = job.access.connect().await?;
     let mut reporter = Reporter::new(&job.output)?;
-    let observe = &mut |progress: &_| reporter.progress(progress);
+    let observe = &mut |progress: &_, is_live| reporter.follow(progress, is_live);
     let mut watcher = Watcher::new(master, &job.access, job.id, observe);
     let answer = if wait {
         tokio::select! {
@@ -87,7 +87,8 @@ pub struct Watcher<'a> {
     master: Master,
     access: &'a AccessArgs,
     job: JobId,
-    observe: &'a mut dyn FnMut(&Progress),
+    /// Also told whether the progress is that of now, and not replayed.
+    observe: &'a mut dyn FnMut(&Progress, bool),
     /// Every call replays the bound changes from the start. These have been reported already.
     changes_reported: usize,
 }
@@ -97,7 +98,7 @@ impl<'a> Watcher<'a> {
         master: Master,
         access: &'a AccessArgs,
         job: JobId,
-        observe: &'a mut dyn FnMut(&Progress),
+        observe: &'a mut dyn FnMut(&Progress, bool),
     ) -> Self {
         Self { master, access, job, observe, changes_reported: 0 }
     }
@@ -138,14 +139,14 @@ impl<'a> Watcher<'a> {
         let mut updates = self.master.watch(request).await?.into_inner();
         let mut assembler = Assembler::default();
         let mut changes = 0;
-        let mut had_workers = true;
+        let (mut had_workers, mut is_live) = (true, false);
         while let Some(update) = updates.message().await? {
             match update.kind {
                 Some(Kind::Improved(progress)) => {
                     changes += 1;
                     if changes > self.changes_reported {
                         self.changes_reported = changes;
-                        (self.observe)(&progress.into());
+                        (self.observe)(&progress.into(), is_live);
                     }
                 }
                 Some(Kind::Heartbeat(Heartbeat { progress, workers })) => {
@@ -153,7 +154,8 @@ impl<'a> Watcher<'a> {
                         say_that_no_worker_is_connected(self.job);
                     }
                     had_workers = workers > 0;
-                    (self.observe)(&progress.unwrap_or_default().into());
+                    is_live = true;
+                    (self.observe)(&progress.unwrap_or_default().into(), true);
                 }
                 Some(Kind::Answer(chunk)) => {
                     if let Some(answer) = assembler.push(chunk)? {

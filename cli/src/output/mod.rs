@@ -98,7 +98,14 @@ impl Reporter {
 
     /// Cheap enough to call on every change: the display throttles itself.
     pub fn progress(&mut self, progress: &Progress) {
-        self.line.update(progress);
+        self.follow(progress, true);
+    }
+
+    /// What is not live goes only to the files.
+    pub fn follow(&mut self, progress: &Progress, is_live: bool) {
+        if is_live {
+            self.line.update(progress);
+        }
         self.report.iter_mut().for_each(|report| report.record(progress));
         if let Some(trace) = &mut self.trace {
             trace.record(progress);

@@ -13,6 +13,9 @@ const LOG_SECONDS_LEAST: f64 = 1.0;
 const LOG_SECONDS_MOST: f64 = 60.0;
 /// A year.
 const FARTHEST_SECONDS: f64 = 3e7;
+/// A line that wraps cannot be redrawn.
+const NO_WRAP: &str = "\x1b[?7l";
+const WRAP: &str = "\x1b[?7h";
 const ERASE_LINE: &str = "\r\x1b[K";
 
 /// Dropping it erases the live line.
@@ -39,20 +42,19 @@ impl ProgressLine {
         }
         self.shown = Some(*progress);
         if self.live {
-            to_stderr(&format!("{ERASE_LINE}{:.79}", describe(progress)));
+            to_stderr(&format!("{ERASE_LINE}{NO_WRAP}{}{WRAP}", describe(progress)));
         } else if logging::is_json() {
-            let Progress {
-                seconds, lower_log10, upper_log10, cost, lower_cost, nodes, done, ..
-            } = *progress;
             tracing::info!(
-                seconds,
-                lower_log10,
-                upper_log10,
-                cost,
-                lower_cost,
-                nodes,
-                done,
-                "progress"
+                target: logging::MESSAGES,
+                seconds = progress.seconds,
+                lower_log10 = progress.lower_log10,
+                upper_log10 = progress.upper_log10,
+                estimate_log10 = progress.confidence.map(|it| it.estimate_log10),
+                cost = progress.cost,
+                lower_cost = progress.lower_cost,
+                done = progress.done,
+                "{}",
+                describe(progress)
             );
         } else {
             note(describe(progress));
@@ -68,7 +70,6 @@ impl Drop for ProgressLine {
     }
 }
 
-/// About 80 columns at most: a line that wraps cannot be redrawn.
 fn describe(progress: &Progress) -> String {
     let Progress { seconds, lower_log10, upper_log10, cost, lower_cost, confidence, done, .. } =
         *progress;
@@ -91,5 +92,10 @@ fn describe(progress: &Progress) -> String {
         Some(left @ ..FARTHEST_SECONDS) => format!("  about {} left", time_span(left)),
         Some(_) => "  no end in sight".into(),
     };
-    format!("{seconds:.1}s  {bounds}{left}")
+    let is_cut_short = |&limit: &f64| done.is_none_or(|done| seconds > done * limit);
+    let stop = progress
+        .time_limit
+        .filter(is_cut_short)
+        .map(|limit| format!("  stops in {}", time_span(limit - seconds)));
+    format!("{seconds:.1}s  {bounds}{left}{}", stop.unwrap_or_default())
 }

@@ -38,7 +38,7 @@ pub fn print_rows(rows: &[(&str, String)]) -> Result<(), Failure> {
 /// Writes a line to stderr.
 pub fn note(line: impl Display) {
     if logging::is_json() {
-        return tracing::info!("{line}");
+        return tracing::info!(target: logging::MESSAGES, "{line}");
     }
     to_stderr(&format!("{line}\n"));
 }

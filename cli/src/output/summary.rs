@@ -60,6 +60,7 @@ fn status(answer: &Answer) -> &'static str {
     match (answer.status, answer.stop_reason) {
         (Status::Solved, _) if answer.task.is_sum() => "solved: exact",
         (Status::Solved, _) => "solved: proved optimal",
+        (Status::Infeasible, _) if answer.has_costs => "infeasible: every assignment is forbidden",
         (Status::Infeasible, _) => "infeasible: every assignment has probability zero",
         (Status::Stopped, Some(StopReason::TimeLimit)) => "stopped at the time limit",
         (Status::Stopped, Some(StopReason::MemoryLimit)) => {

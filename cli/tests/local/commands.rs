@@ -68,7 +68,11 @@ fn a_log_is_plain_lines_or_else_only_json() {
     sandbox.stdout("generate potts --variables 60 --edges 900 --output dense.uai");
     sandbox.write("dense.uai.evid", "1 0 0");
     let log = |options: &str| {
-        let output = sandbox.command(&format!("solve dense.uai {options}")).output().unwrap();
+        let output = sandbox
+            .command(&format!("solve dense.uai {options}"))
+            .env("AOGRID_LOG", "off")
+            .output()
+            .unwrap();
         String::from_utf8(output.stderr).unwrap()
     };
     assert!(!log("--time-limit 1.5").contains(['\r', '\x1b']));

@@ -108,6 +108,8 @@ pub struct Answer {
     /// If the status is [`Status::Infeasible`]: a few of the observations that cannot all hold.
     pub conflict: Option<Evidence>,
     pub names: Names,
+    /// Whether the model has costs in place of probabilities.
+    pub has_costs: bool,
     /// If the job has cases, these take the place of the fields above.
     pub cases: Option<Batch>,
     pub seconds: f64,
@@ -204,12 +206,13 @@ pub struct Progress {
     pub nodes: u64,
     /// The share of the work that is done, as far as that can be estimated.
     pub done: Option<f64>,
+    /// In seconds.
+    pub time_limit: Option<f64>,
 }
 
 impl Answer {
-    /// The states of the query variables, or else of all.
-    pub fn asked_states(&self) -> Evidence {
-        let states = self.assignment.as_deref().unwrap_or_default();
+    /// In one of its assignments, the states of the query variables, or else of all.
+    pub fn asked_states(&self, states: &[Option<State>]) -> Evidence {
         let all = || (0..states.len()).collect();
         let asked: Vec<VarId> = self.query.clone().unwrap_or_else(all);
         asked.into_iter().filter_map(|var| Some((var, (*states.get(var)?)?))).collect()
@@ -218,13 +221,23 @@ impl Answer {
     pub fn progress(&self) -> Progress {
         let Self { seconds, lower_log10, upper_log10, cost, lower_cost, confidence, .. } = *self;
         let (nodes, done) = (self.stats.nodes, (self.status != Status::Stopped).then_some(1.0));
-        Progress { seconds, lower_log10, upper_log10, cost, lower_cost, confidence, nodes, done }
+        Progress {
+            seconds,
+            lower_log10,
+            upper_log10,
+            cost,
+            lower_cost,
+            confidence,
+            nodes,
+            done,
+            time_limit: None,
+        }
     }
 }
 
 impl Progress {
     /// Without what changes all the time.
     pub fn bounds(&self) -> Self {
-        Self { seconds: 0.0, nodes: 0, done: None, ..*self }
+        Self { seconds: 0.0, nodes: 0, done: None, time_limit: None, ..*self }
     }
 }

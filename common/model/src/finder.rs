@@ -6,6 +6,8 @@
 use std::collections::HashMap;
 use std::sync::OnceLock;
 
+use unicode_normalization::UnicodeNormalization;
+
 use crate::names::{check_encoding, unknown_name, unknown_state};
 use crate::validate::unknown_variable;
 use crate::{Cost, Evidence, Factor, Legend, Model, Names, State, VarId};
@@ -29,9 +31,10 @@ fn index(text: &str) -> Option<usize> {
     text.parse().ok().or_else(|| whole().map(|number| number as usize))
 }
 
-/// What names have in common that differ only in letter case, or are the same number.
+/// What names have in common that differ only in letter case or Unicode form, or are the same number.
 fn folded(text: &str) -> String {
-    number(text.trim()).map_or_else(|| text.trim().to_lowercase(), |number| number.to_string())
+    let text = text.nfkc().collect::<String>().trim().to_lowercase();
+    number(&text).map_or(text, |number| number.to_string())
 }
 
 /// The variables by their folded names. One that two of them share stands for neither.

@@ -1,4 +1,16 @@
 //! Estimates of sums and marginals, with their error bounds.
+//!
+//! A sum that is too wide to do exactly gets certain bounds on its cost, and samples:
+//!
+//! ```
+//! use aogrid_inference::{Meter, Network, kernel::Kernel};
+//! use aogrid_sampling::valuation;
+//!
+//! let network = Network::from_model(&aogrid_model::generate::grid(30, 1.0, 1), &[]);
+//! let (rng, meter) = (&mut fastrand::Rng::with_seed(0), &mut Meter::of(10_000_000));
+//! let sum = valuation::value(network, &[0; 900], 1 << 24, &mut Kernel::default(), rng, meter).unwrap();
+//! assert!(sum.floor < sum.cost && sum.samples.is_some());
+//! ```
 
 mod conflict;
 pub mod formulas;

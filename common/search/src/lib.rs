@@ -1,4 +1,18 @@
 //! The AND/OR search space, and the algorithms that walk it.
+//!
+//! [`afresh::solve`] orders a network, builds a heuristic and searches, each within its own effort:
+//!
+//! ```
+//! use aogrid_inference::{Meter, Network};
+//! use aogrid_search::afresh::{self, Effort};
+//!
+//! let model = aogrid_model::generate::grid(8, 2.0, 1);
+//! let effort = Effort { ordering: 100_000, heuristic: 100_000, search: 100_000_000 };
+//! let (rng, meter) = (&mut fastrand::Rng::with_seed(0), &mut Meter::of(u64::MAX));
+//! let attempt = afresh::solve(Network::from_model(&model, &[]), f64::INFINITY, effort, rng, meter);
+//! let (cost, states) = attempt.unwrap().solution.unwrap();
+//! assert!((cost - model.cost(&states)).abs() < 1e-9);
+//! ```
 
 pub mod afresh;
 pub mod afse;

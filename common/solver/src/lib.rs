@@ -1,4 +1,16 @@
 //! What runs when: the strategy, epochs, and the work that a worker is leased.
+//!
+//! A [`Job`] is a question. `aogrid_master::local::solve` answers it.
+//!
+//! ```
+//! use aogrid_model::{Task, generate};
+//! use aogrid_solver::{Job, Options, structure};
+//!
+//! let options = Options { task: Task::Mmap, ..Options::default() };
+//! let job = Job { model: generate::chain(50, 3, 1), query: vec![0, 49], options, ..Job::default() };
+//! assert_eq!(job.validate(), Ok(()));
+//! assert_eq!(structure(&job.model, &job.evidence, None).width, 1);
+//! ```
 
 mod algorithm;
 mod epoch;

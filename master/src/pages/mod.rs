@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use aogrid_model::cases::write_table;
-use aogrid_model::{Answer, Progress, State, Status, StopReason, Task};
+use aogrid_model::{Answer, Progress, Solution, State, Status, StopReason, Task};
 use serde::Serialize;
 
 use crate::Charts;
@@ -23,6 +23,7 @@ const REPORT_SCRIPT: &str = include_str!("assets/report.js");
 const MOST_CHANGES: usize = 1000;
 const MOST_ROWS: usize = 5000;
 const MOST_STATES: usize = 12;
+const MOST_SOLUTIONS: usize = 100;
 
 #[derive(Serialize)]
 pub struct JobPage {
@@ -30,6 +31,8 @@ pub struct JobPage {
     pub status: &'static str,
     pub failure: Option<String>,
     pub progress: Progress,
+    /// Whether it is running, and no worker is connected.
+    pub lacks_workers: bool,
     pub history: Vec<Progress>,
     pub charts: Charts,
 }
@@ -46,6 +49,11 @@ pub struct AnswerPage {
     unit: &'static str,
     total: usize,
     rows: Vec<Row>,
+    /// How many of the cases have their final answer, or an error.
+    answered: usize,
+    /// The list of `--best`: each value, and how the assignment differs from the first.
+    solutions: Vec<Row>,
+    has_costs: bool,
 }
 
 #[derive(Serialize)]
@@ -61,6 +69,26 @@ pub fn thinned(history: &[Progress]) -> Vec<Progress> {
     let step = history.len().div_ceil(MOST_CHANGES).max(1);
     let last = history.last().filter(|_| !(history.len() - 1).is_multiple_of(step));
     history.iter().step_by(step).chain(last).copied().collect()
+}
+
+fn solutions(answer: &Answer) -> Vec<Row> {
+    let best = answer.assignment.as_deref().unwrap_or_default();
+    let row = |(rank, solution): (usize, &Solution)| {
+        let mut changes = answer.asked_states(&solution.assignment);
+        changes.retain(|&(var, state)| best[var] != Some(state));
+        let mut words: Vec<_> =
+            changes.iter().take(MOST_STATES).map(|&it| answer.names.observation(it)).collect();
+        words.extend(
+            (changes.len() > MOST_STATES)
+                .then(|| format!("and {} more", changes.len() - MOST_STATES)),
+        );
+        let bound = if solution.log10.is_none() { "at least " } else { "" };
+        let log10 = || format!("log10 {bound}{:.6}", solution.lower_log10.unwrap_or(f64::NAN));
+        let name =
+            format!("{rank}. {}", solution.cost.map_or_else(log10, |cost| format!("cost {cost}")));
+        Row { name, text: Some(words.join(", ")), shares: Vec::new() }
+    };
+    (1..).zip(answer.solutions.iter().flatten()).take(MOST_SOLUTIONS).map(row).collect()
 }
 
 impl AnswerPage {
@@ -99,8 +127,8 @@ impl AnswerPage {
                     ..row(&names.variable(var), text)
                 }
             }));
-        } else if answer.assignment.is_some() {
-            let states = answer.asked_states();
+        } else if let Some(assignment) = &answer.assignment {
+            let states = answer.asked_states(assignment);
             total = states.len();
             rows = Box::new(states.into_iter().map(|(var, state)| {
                 row(&names.variable(var), Some(names.state(var, state).into()))
@@ -115,6 +143,14 @@ impl AnswerPage {
             winner: answer.stats.winner.as_ref().map(|winner| winner.contestant),
             unit: if answer.cases.is_some() { "case" } else { "variable" },
             total,
+            answered: answer
+                .cases
+                .iter()
+                .flat_map(|batch| &batch.rows)
+                .filter(|row| !row.is_open())
+                .count(),
+            solutions: solutions(answer),
+            has_costs: answer.has_costs,
             rows: rows.take(MOST_ROWS).collect(),
         }
     }
@@ -146,7 +182,15 @@ pub fn write_report(
     let is_running = answer.status == Status::Stopped && answer.stop_reason.is_none();
     let status = if is_running { "running" } else { answer.status.name() };
     let (progress, history) = (answer.progress(), thinned(history));
-    let job = JobPage { name: name.into(), status, failure: None, progress, history, charts };
+    let job = JobPage {
+        name: name.into(),
+        status,
+        failure: None,
+        progress,
+        lacks_workers: false,
+        history,
+        charts,
+    };
     let mut table = Vec::new();
     write_table(&mut table, answer)?;
     let data =

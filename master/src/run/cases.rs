@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use aogrid_model::cases::{Batch, CaseAnswer, Row};
-use aogrid_model::{Answer, Status, StopReason};
+use aogrid_model::{Answer, StopReason};
 use aogrid_solver::{Activity, Algorithm, Assignment, Job, LeaseId, Options, Outcome, Work};
 use serde::{Deserialize, Serialize};
 
@@ -58,19 +58,14 @@ impl Answers {
         });
         let batch = Batch {
             domains: job.model.domains[..job.legend.variables(&job.model)].to_vec(),
-            has_costs: job.legend.units.is_some(),
             rows: rows.collect(),
         };
         let wanted = job.cases.iter().filter(|case| case.evidence.is_ok()).count();
         (!job.cases.is_empty()).then_some(Self { batch, wanted, given: 0 })
     }
 
-    fn is_open(row: &Row) -> bool {
-        row.answer.as_ref().is_ok_and(|answer| answer.status == Status::Stopped)
-    }
-
     pub fn are_final(&self) -> bool {
-        self.given == self.wanted && !self.batch.rows.iter().any(Self::is_open)
+        self.given == self.wanted && !self.batch.rows.iter().any(Row::is_open)
     }
 }
 
@@ -78,8 +73,8 @@ impl Cases {
     /// Every row without a final answer waits, so a resumed job gives those another turn.
     pub fn new(job: &Job, answers: &mut Answers) -> Self {
         let (mut waiting, mut start) = (Vec::new(), 0);
-        for run in answers.batch.rows.chunk_by(|a, b| Answers::is_open(a) == Answers::is_open(b)) {
-            waiting.extend(Answers::is_open(&run[0]).then_some(start..start + run.len()));
+        for run in answers.batch.rows.chunk_by(|a, b| a.is_open() == b.is_open()) {
+            waiting.extend(run[0].is_open().then_some(start..start + run.len()));
             start += run.len();
         }
         waiting.reverse();

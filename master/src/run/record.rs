@@ -36,6 +36,7 @@ pub struct Record {
     pub conflict: Option<Evidence>,
     /// The latest guess at the share of the work that is done.
     pub done: Option<f64>,
+    time_limit: Option<Duration>,
     /// The length of the list that the user asked for.
     best: usize,
     /// The bound that proved the optimum, once the job has gone on to list the rest.
@@ -72,6 +73,7 @@ impl Record {
             child_stop: None,
             conflict: None,
             done: None,
+            time_limit: job.options.time_limit,
             best: job.options.best,
             listing_from: None,
             lower: Cost::NEG_INFINITY,
@@ -86,7 +88,8 @@ impl Record {
     }
 
     /// Starts the clock again, with `elapsed` on it.
-    pub fn resume(&mut self, now: Duration, elapsed: Duration) {
+    pub fn resume(&mut self, now: Duration, elapsed: Duration, time_limit: Option<Duration>) {
+        self.time_limit = time_limit;
         (self.submitted, self.ended) = ((now, elapsed), None);
         self.earlier_workers.extend(std::mem::take(&mut self.workers).into_values());
     }
@@ -254,11 +257,13 @@ impl Record {
             done: self
                 .answers
                 .as_ref()
+                .filter(|all| all.given > 0)
                 .map(|all| all.given as f64 / all.wanted.max(1) as f64)
                 .or(self.is_complete().then_some(1.0))
                 .or(self.done),
             confidence: self.estimates.as_ref().and_then(|known| known.confidence(self.lower)),
             nodes: self.stats.nodes,
+            time_limit: self.time_limit.map(|limit| limit.as_secs_f64()),
         }
     }
 
@@ -296,6 +301,7 @@ impl Record {
             ordering: self.ordering.clone(),
             conflict: self.conflict.clone(),
             names: self.legend.names.clone(),
+            has_costs: self.legend.units.is_some(),
             cases: self.answers.as_ref().map(|answers| answers.batch.clone()),
             seconds,
             stats: Stats {

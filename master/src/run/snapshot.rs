@@ -41,7 +41,7 @@ impl Run {
     ) -> Self {
         let mut run =
             Self { id, job, rng: fastrand::Rng::with_seed(snapshot.seed), ..snapshot.run };
-        run.record.resume(now, elapsed);
+        run.record.resume(now, elapsed, run.job.options.time_limit);
         run.queue_cases();
         run.frontier.iter_mut().for_each(|frontier| frontier.restore(run.job.clone()));
         let holders = run.leases.values().map(|held| &held.worker).chain(run.begun_by.values());

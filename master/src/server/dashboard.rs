@@ -83,12 +83,27 @@ async fn job(
     State(hub): State<HubHandle>,
     Path(id): Path<JobId>,
 ) -> Result<Json<JobPage>, Refusal> {
-    let ask = hub
-        .ask(move |hub| Ok::<_, Status>((hub.job(id)?, hub.sampled_history(id)?, hub.charts(id)?)));
-    let (job, history, charts) = ask.await??;
+    let ask = hub.ask(move |hub| {
+        Ok::<_, Status>((
+            hub.job(id)?,
+            hub.sampled_history(id)?,
+            hub.charts(id)?,
+            hub.worker_count(),
+        ))
+    });
+    let (job, history, charts, workers) = ask.await??;
+    let lacks_workers = workers == 0 && job.state == JobState::Running;
     let (status, history) = (job.label(), pages::thinned(&history));
     let failure = if let JobState::Failed(reason) = job.state { Some(reason) } else { None };
-    Ok(Json(JobPage { name: job.name, status, failure, progress: job.progress, history, charts }))
+    Ok(Json(JobPage {
+        name: job.name,
+        status,
+        failure,
+        progress: job.progress,
+        lacks_workers,
+        history,
+        charts,
+    }))
 }
 
 /// A large answer takes too long to hold up other connections.

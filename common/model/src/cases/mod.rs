@@ -48,8 +48,6 @@ pub fn set_apart(cases: &mut [Case], common: &Evidence, finder: &Finder) {
 pub struct Batch {
     /// Of the user's variables.
     pub domains: Vec<usize>,
-    /// Whether the model has costs in place of probabilities.
-    pub has_costs: bool,
     pub rows: Vec<Row>,
 }
 
@@ -126,6 +124,11 @@ impl CaseAnswer {
 }
 
 impl Row {
+    /// Whether more work could change its answer.
+    pub fn is_open(&self) -> bool {
+        self.answer.as_ref().is_ok_and(|answer| answer.status == Status::Stopped)
+    }
+
     /// Why it has no answer, or what makes it impossible.
     pub fn note(&self, names: &Names) -> Option<String> {
         match &self.answer {

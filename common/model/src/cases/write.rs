@@ -48,9 +48,25 @@ pub fn write_table(out: impl Write, answer: &Answer) -> io::Result<()> {
                 }
             }
         }
+        _ if answer.solutions.is_some() => {
+            write(&["rank", if answer.has_costs { "cost" } else { "log10" }, "variable", "state"])?;
+            for (rank, solution) in (1..).zip(answer.solutions.iter().flatten()) {
+                let value = shown(solution.cost) + &shown(solution.log10);
+                for (var, state) in answer.asked_states(&solution.assignment) {
+                    write(&[
+                        &format!("{rank}"),
+                        &value,
+                        &names.variable(var),
+                        &names.state(var, state),
+                    ])?;
+                }
+            }
+        }
         Task::Map | Task::Mmap => {
             write(&["variable", "state"])?;
-            for (var, state) in answer.asked_states() {
+            for (var, state) in
+                answer.asked_states(answer.assignment.as_deref().unwrap_or_default())
+            {
                 write(&[&names.variable(var), &names.state(var, state)])?;
             }
         }
@@ -69,7 +85,7 @@ fn write_cases(out: impl Write, whole: &Answer, batch: &Batch) -> io::Result<()>
         (_, Some(query)) => query.clone(),
         _ => (0..batch.domains.len()).collect(),
     };
-    let values: &[_] = if batch.has_costs {
+    let values: &[_] = if whole.has_costs {
         &["cost", "lower_cost"]
     } else {
         &["log10", "lower_log10", "upper_log10"]
@@ -100,7 +116,7 @@ fn write_cases(out: impl Write, whole: &Answer, batch: &Batch) -> io::Result<()>
             cells.extend(has_ids.then(|| inert(row.id.as_deref().unwrap_or_default()).into()));
             cells.extend(has_lists.then(|| shown(listed.map(|_| rank))));
             cells.push(if row.answer.is_ok() { answer.status.name() } else { "error" }.into());
-            if batch.has_costs {
+            if whole.has_costs {
                 cells.extend(
                     [listed.map_or(answer.cost, |it| it.cost), answer.lower_cost].map(shown),
                 );

@@ -41,6 +41,7 @@ fn a_table_saved_another_way_has_the_same_cases() {
         CASES.replace('\n', "\r").as_bytes(),
         CASES.replace('\n', "\n\n \n").as_bytes(),
         CASES.replace(',', " ; ").as_bytes(),
+        CASES.replace("very hot", "very\u{a0}ｈot").as_bytes(),
         CASES.to_uppercase().trim_end().as_bytes(),
         &utf16(&CASES.replace(',', "\t")),
         format!("\u{feff}Valves, tested in May\n,,\n{CASES}").as_bytes(),

@@ -83,7 +83,6 @@ function boundsChart({ history, progress }, isSum, width) {
     series("blue", isSum ? "lower bound" : "best answer", (it) => boundsOf(it).best),
     series("green", "estimate", (it) => it.confidence?.estimate_log10, "5 3"),
   ].filter((line) => line.points.length);
-  if (!lines.length) return [hint("There is no bound to draw.")];
   return [legend(lines.map((line) => [line.stroke, line.label])), stepChart(lines, progress.seconds, width, isCost ? "cost" : "log10")];
 }
 
@@ -93,16 +92,14 @@ function raceChart({ charts: { race, contestants }, progress }, winner, width) {
     label: `${it.number}: ${it.algorithm}, width ${it.width}${it.number === winner ? " (won)" : ""}`,
     points: it.bounds,
   }));
-  if (!lines.length) return [hint("No contestant has finished a turn yet.")];
   const note = lines.length < contestants ? `The best ${lines.length} of ${contestants} contestants` : "Each contestant";
   const title = boundsOf(progress).isCost ? "lower bound on the cost" : "upper bound, log10";
-  return [hint(`${note}. The first to reach the best answer wins.`), legend(lines.map((it) => [it.stroke, it.label])), stepChart(lines, progress.seconds, width, title)];
+  return [hint(`${note}. The first to prove the optimum wins.`), legend(lines.map((it) => [it.stroke, it.label])), stepChart(lines, progress.seconds, width, title)];
 }
 
 function frontierChart(charts, width) {
   const states = [["finished", "green"], ["running", "blue"], ["waiting", "grey"]].map(([name, fill]) => ({ name, fill, children: charts[name] }));
   const total = (state, field) => d3.sum(state.children, (tile) => tile[field]);
-  if (!d3.sum(states, (state) => total(state, "count"))) return [hint("The job has not been split into subproblems.")];
   // One vast estimate must not hide the other states.
   const most = d3.max(states, (state) => total(state, "seconds"));
   const children = states.filter((state) => state.children.length).map((state) => {
@@ -132,7 +129,6 @@ function frontierChart(charts, width) {
 }
 
 function estimatesChart({ estimates }, width) {
-  if (estimates.length < 2) return [hint("Too few subproblems have finished to compare.")];
   // The first few estimates can be wild, and stay at the edge.
   const [low, high] = [0.02, 0.98].map((share) => d3.quantile(estimates.flat(), share));
   const domain = [Math.max(low / 2, 1e-9), high * 2];
@@ -145,7 +141,6 @@ function estimatesChart({ estimates }, width) {
 }
 
 function timelineChart({ charts: { cores, bin_seconds }, progress }, width) {
-  if (!cores.length) return [hint("No core has worked on this job yet.")];
   const lanes = d3.sort(cores, (a, b) => a.worker.localeCompare(b.worker, "en", { numeric: true }) || a.core - b.core);
   const step = Math.max(1, Math.min(22, 420 / lanes.length));
   const height = MARGIN.top + step * lanes.length + MARGIN.bottom;

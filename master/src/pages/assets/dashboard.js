@@ -75,7 +75,7 @@ function showCluster() {
     ["Bound", ".number.optional", bound("bound")],
     ["Gap", ".number", bound("gap")],
     ["Time", ".number", (job) => timeSpan(job.progress.seconds)],
-    ["Time left", ".number.optional", timeLeft],
+    ["Work left", ".number.optional", timeLeft],
   ];
   const workerColumns = [
     ["Name", ".name", (worker) => worker.name],

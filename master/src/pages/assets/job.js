@@ -14,9 +14,11 @@ const STOPS = {
 
 function figures(job, answer) {
   const { progress } = job;
+  const sampled = progress.confidence;
+  const stop = job.status === "running" && progress.time_limit ? timeSpan(Math.max(progress.time_limit - progress.seconds, 0), 2) : null;
   const { isCost, best, bound, gap, show } = boundsOf(progress);
   const isSum = ["pr", "mar"].includes(answer?.task);
-  const values = answer?.unit === "case" ? [["Cases done", d3.format(".0%")(progress.done ?? 0)]]
+  const values = answer?.unit === "case" ? [["Cases answered", `${whole(answer.answered)} of ${whole(answer.total)}`]]
     : job.status === "infeasible" ? []
     : job.status === "solved" ? [[isCost ? "Least cost" : "log10", show(best)]]
     : [
@@ -24,8 +26,9 @@ function figures(job, answer) {
       [isCost ? "Lower bound" : "Upper bound", show(bound)],
       ["Gap", show(gap)],
       ["Estimate", isSum && answer.log10 != null ? show(answer.log10) : null],
+      [`${sampled?.approximate ? "About " : ""}${100 * sampled?.level}% interval`, sampled && `${show(sampled.lower_log10)} to ${show(sampled.upper_log10)}`],
     ];
-  const all = [...values, ["Time", timeSpan(progress.seconds)], ["Time left", timeLeft(job)], ["Nodes", progress.nodes ? abbreviated(progress.nodes) : null]];
+  const all = [...values, ["Time", timeSpan(progress.seconds)], ["Work left", timeLeft(job)], ["Stops in", stop], ["Nodes", progress.nodes ? abbreviated(progress.nodes) : null]];
   return make("dl", all.filter(([, value]) => value != null).map(([name, value]) => make("div", make("dt", name), make("dd", value))));
 }
 
@@ -50,6 +53,7 @@ class JobPage {
       section("estimates", "Estimated against actual size"),
       section("timeline", "Cores", true),
       section("answer", "Answer", true),
+      section("list", "The best assignments", true),
     );
     this.filter = Object.assign(make("input"), { type: "search", placeholder: "Find by name", ariaLabel: "Find by name" });
     this.filter.oninput = () => this.drawRows();
@@ -64,34 +68,42 @@ class JobPage {
     const isNew = answer !== this.result;
     [this.job, this.result] = [job, answer];
     document.title = `${job.name} · aogrid`;
-    const question = answer && `${QUESTIONS[answer.task]}${answer.unit === "case" ? ` for ${counted(answer.total, "case")}` : ""}. ${STOPS[answer.stop_reason] ?? ""}`;
-    this.summary.replaceChildren(make("div", make("h1", job.name, " ", badge(job.status)), question && hint(question), job.failure && make("p.failure", job.failure), figures(job, answer)));
+    const problem = job.failure ?? (job.lacks_workers && "No worker is connected, so the job is waiting.");
+    const question = answer && `${answer.has_costs ? "Least-cost assignment" : QUESTIONS[answer.task]}${answer.unit === "case" ? ` for ${counted(answer.total, "case")}` : ""}. ${STOPS[answer.stop_reason] ?? ""}`;
+    this.summary.replaceChildren(make("div", make("h1", job.name, " ", badge(job.status)), question && hint(question), problem && make("p.failure", problem), figures(job, answer)));
     const { charts } = job;
     const isSplit = charts.estimates.length > 1 || charts.running.length + charts.waiting.length > 0;
+    const hasBounds = [...job.history, job.progress].some((it) => (boundsOf(it).best ?? boundsOf(it).bound ?? it.confidence) != null);
+    this.frontier.parentNode.classList.toggle("wide", charts.estimates.length < 2);
     const panels = [
-      [this.bounds, answer?.unit !== "case" && (job.history.length > 1 || job.status !== "solved"), (width) => boundsChart(job, ["pr", "mar"].includes(answer?.task), width)],
-      [this.race, charts.contestants > 0, (width) => raceChart(job, answer?.winner, width)],
+      [this.bounds, hasBounds && (job.history.length > 1 || job.status !== "solved"), (width) => boundsChart(job, ["pr", "mar"].includes(answer?.task), width)],
+      [this.race, charts.race.some((it) => it.bounds.length), (width) => raceChart(job, answer?.winner, width)],
       [this.frontier, isSplit, (width) => frontierChart(charts, width)],
-      [this.estimates, isSplit, (width) => estimatesChart(charts, width)],
-      [this.timeline, true, (width) => timelineChart(job, width)],
+      [this.estimates, charts.estimates.length > 1, (width) => estimatesChart(charts, width)],
+      [this.timeline, charts.cores.length > 0, (width) => timelineChart(job, width)],
     ];
     for (const [panel, isShown] of panels) panel.parentNode.hidden = !isShown;
     const widths = panels.map(([panel]) => panel.clientWidth);
     panels.forEach(([panel, isShown, chart], at) => isShown && panel.replaceChildren(...chart(widths[at])));
     this.answer.parentNode.hidden = !answer;
+    if (!answer) this.list.parentNode.hidden = true;
     if (answer && isNew) this.drawRows();
   }
 
   drawRows() {
-    const { rows, total, unit, task, is_final, conflict, log10 } = this.result;
+    const { rows, total, unit, task, is_final, conflict, log10, has_costs, solutions } = this.result;
     const wanted = this.filter.value.toLowerCase();
     const found = rows.filter((row) => row.name.toLowerCase().includes(wanted)).slice(0, SHOWN_ROWS);
     this.rows.replaceChildren(...found.map(answerRow));
     this.filter.hidden = total <= 12;
-    const standing = this.job.status === "infeasible" ? `Everything has probability zero${conflict ? `: ${conflict}` : ""}.`
+    this.button.hidden = !total && log10 == null;
+    this.list.parentNode.hidden = solutions.length < 2;
+    const listed = solutions.map(({ name, text }) => make("div.row", make("b", name), " ", text));
+    this.list.replaceChildren(hint("Each by how it differs from the answer above. The download has them all in full."), make("div.scroll", listed));
+    const standing = this.job.status === "infeasible" ? `Every assignment ${has_costs ? "is forbidden" : "has probability zero"}${conflict ? `: ${conflict}` : ""}.`
       : unit === "case" ? "The download has each case's states or marginals."
-      : task === "pr" ? (log10 == null ? "There is no estimate yet." : `log10 ${is_final ? "is" : "is estimated at"} ${log10.toFixed(6)}.`)
-      : !total ? "There is none yet."
+      : task === "pr" ? (log10 == null ? "There is no estimate." : `log10 ${is_final ? "is" : "is estimated at"} ${log10.toFixed(6)}.`)
+      : !total ? (this.job.status === "running" ? "There is none yet." : "None was found.")
       : task === "mar" ? (is_final ? "Exact." : "These are estimates.")
       : is_final ? "Proved optimal." : "The best so far, not proved optimal.";
     const searched = total > rows.length ? ` Only the first ${whole(rows.length)} can be found here.` : "";

@@ -48,8 +48,7 @@ function boundsOf(progress) {
 }
 
 function timeLeft({ status, progress: { seconds, done } }) {
-  if (status !== "running") return null;
-  if (done == null) return "not known yet";
+  if (status !== "running" || done == null) return null;
   const left = (seconds * (1 - done)) / done;
   return left < 3e7 ? `about ${timeSpan(Math.max(left, 1), 1)}` : "no end in sight";
 }

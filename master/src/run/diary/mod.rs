@@ -93,10 +93,9 @@ impl Diary {
     }
 
     pub fn add_turn(&mut self, contestant: usize, seconds: f64, lower: f64) {
-        self.turns
-            .entry(contestant)
-            .or_default()
-            .extend(lower.is_finite().then_some((seconds, lower)));
+        let turns = self.turns.entry(contestant).or_default();
+        let lower = turns.last().map_or(lower, |last| last.1.max(lower));
+        turns.extend(lower.is_finite().then_some((seconds, lower)));
     }
 }
 

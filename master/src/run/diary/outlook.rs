@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use aogrid_solver::Algorithm;
 use serde::{Deserialize, Serialize};
 
 use crate::run::Run;
@@ -13,6 +14,10 @@ const INTERVAL_SHARE: f64 = 0.01;
 const CALIBRATED: u64 = 30;
 /// The gap's trend is taken since the job was this many times younger.
 const TREND_SPAN: f64 = 5.0;
+/// A depth-first search can hold its bound until the end. So until a job has had this many seconds,
+const PATIENCE: f64 = 30.0;
+/// a trend that leaves less than this share done says nothing.
+const FAR: f64 = 1e-4;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Outlook {
@@ -33,7 +38,7 @@ impl Outlook {
         let &(then, earlier) =
             young.or(self.gaps.first().filter(|(then, _)| 2.0 * then <= seconds))?;
         let slope = (earlier - gap).max(0.0) / (seconds / then).ln();
-        Some((-gap / slope).exp()).filter(|done| done.is_finite())
+        Some((-gap / slope).exp()).filter(|&done| done >= FAR || seconds >= PATIENCE && done >= 0.0)
     }
 }
 
@@ -50,8 +55,12 @@ impl Run {
         self.record.done = if let Some(pieces) = &self.pieces {
             before(pieces.ticks_left())
         } else if self.job.options.task.is_sum() {
-            // Counting by search can end at any time.
-            let epoch = self.latest.as_ref().filter(|epoch| !epoch.is_constrained);
+            // Counting by search can end at any time, and a sampler never does.
+            let eliminates = matches!(
+                self.job.options.algorithm,
+                Algorithm::Auto | Algorithm::Elimination | Algorithm::Cutset
+            );
+            let epoch = self.latest.as_ref().filter(|epoch| eliminates && !epoch.is_constrained);
             epoch.and_then(|epoch| before(epoch.elimination_ticks()))
         } else {
             let is_known = self.diary.outlook.closed >= CALIBRATED && self.heuristic_at_limit;
@@ -71,6 +80,9 @@ mod tests {
         let (mut closing, mut stuck) = (Outlook::default(), Outlook::default());
         assert_eq!(closing.by_trend(1.0, 10.0), None);
         assert!((closing.by_trend(8.0, 7.0).unwrap() - 8.0 / 1024.0).abs() < 1e-12);
-        assert_eq!([stuck.by_trend(1.0, 10.0), stuck.by_trend(8.0, 10.0)], [None, Some(0.0)]);
+        assert_eq!(
+            [stuck.by_trend(1.0, 10.0), stuck.by_trend(8.0, 10.0), stuck.by_trend(64.0, 10.0)],
+            [None, None, Some(0.0)]
+        );
     }
 }

@@ -167,6 +167,9 @@ impl Hub {
         self.last_worker += 1;
         let id = self.last_worker;
         info.name = printable(&info.name);
+        if self.scheduler.workers().iter().any(|other| other.info.name == info.name) {
+            info.name += &format!("#{id}");
+        }
         info!(worker = id, name = %info.name, threads = info.threads, "worker joined");
         self.workers.insert(id, stream);
         self.handle(Event::WorkerJoined { id, info });
