@@ -117,7 +117,7 @@ pub enum Work {
     Formulas { preparing: Ticks },
     /// Iterative join-graph propagation.
     Propagate,
-    /// Add up some of the heaviest terms of the sum.
+    /// Add up some of the heaviest terms of the sum, or with no allowance just one.
     Underestimate,
     /// Answer these cases by a compiled elimination, unless each takes more than `most` ticks.
     Cases { rows: Range<usize>, most: f64 },

@@ -3,6 +3,7 @@
 //! A variable that every case observes selects slices of the tables. One that only some observe gets
 //! a *switch*: a further variable, whose state is the observation or says that there is none.
 
+use std::cmp::min_by;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -21,6 +22,8 @@ use crate::{Job, Outcome, pace};
 /// An ordering is tried for every so many cases, up to a limit.
 const CASES_PER_ORDERING: usize = 16;
 const MOST_ORDERINGS: usize = 8;
+/// Beyond this, no other ordering will make compiling pay.
+const LOG2_HOPELESS_ENTRIES: f64 = 30.0;
 const ORDERING_TICKS: Ticks = 30_000_000;
 /// A second or so.
 const EXPLAINING_TICKS: Ticks = 500_000_000;
@@ -62,13 +65,17 @@ impl Compiled {
         job.query.iter().for_each(|&var| minimised[var] = true);
 
         let rng = &mut Rng::with_seed(job.options.seed);
-        let order = |_| {
+        let mut order = || {
             meter.within(ORDERING_TICKS, |meter| {
                 Narrowing::constrained(&network, &minimised, rng, meter)
             })
         };
-        let tries = (0..(cases / CASES_PER_ORDERING).clamp(1, MOST_ORDERINGS)).map(order);
-        let narrowing = tries.min_by(|a, b| a.log2_entries().total_cmp(&b.log2_entries()))?;
+        let mut narrowing = order();
+        let is_hopeless = narrowing.log2_entries() > LOG2_HOPELESS_ENTRIES;
+        for _ in (1..(cases / CASES_PER_ORDERING).min(MOST_ORDERINGS)).filter(|_| !is_hopeless) {
+            narrowing =
+                min_by(narrowing, order(), |a, b| a.log2_entries().total_cmp(&b.log2_entries()));
+        }
         let limits = Limits {
             bytes,
             conditions: false,

@@ -139,7 +139,7 @@ impl Context<'_> {
         // One term is a bound already, and the rest takes long where the sum is very wide.
         found.iter().for_each(|likely| self.send(News::AtMost(network.cost(likely))));
         let (rng, meter) = (&mut self.rng, &mut self.meter);
-        let cost = found.and_then(|likely| {
+        let cost = found.filter(|_| ticks > 0).and_then(|likely| {
             let narrowing = Narrowing::in_order(network, meter);
             let conditions = width == usize::MAX;
             let limits = Limits { ticks: ticks as f64, bytes, width, conditions, marginals: false };
