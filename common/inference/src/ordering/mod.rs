@@ -3,6 +3,7 @@
 //! They are *constrained*: no maximised variable is eliminated while it has a summed neighbour.
 
 mod anneal;
+mod contexts;
 mod min_degree;
 mod min_fill;
 mod pseudo_tree;

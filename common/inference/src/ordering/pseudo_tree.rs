@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use aogrid_model::VarId;
 
 use super::Graph;
-use crate::table::unite;
+use super::contexts::Ranked;
 use crate::{Meter, Network, Ticks};
 
 /// Longer contexts are not kept: they fit no cache key, and could fill the memory.
@@ -74,47 +74,33 @@ impl PseudoTree {
 
     pub fn new(graph: &Graph, order: &[VarId], meter: &mut Meter) -> Self {
         let root = order.len();
-        let mut ranks = vec![0; root];
-        order.iter().enumerate().for_each(|(rank, &var)| ranks[var] = rank);
-        let log2_by_rank: Vec<_> =
-            order.iter().map(|&v| (graph.domains[v] as f64).log2()).collect();
+        let log2_domains: Vec<_> = graph.domains.iter().map(|&size| (size as f64).log2()).collect();
+        let log2_by_rank: Vec<_> = order.iter().map(|&var| log2_domains[var]).collect();
+        let ranked = Ranked::new(graph, order);
+        let context_sizes = ranked.sizes(&log2_by_rank);
         let mut tree = Self {
             order: order.to_vec(),
             parents: vec![root; root + 1],
             children: vec![Vec::new(); root + 1],
-            contexts: vec![None; root + 1],
+            contexts: ranked.contexts(&context_sizes, LONGEST_CONTEXT),
             sizes: vec![1; root + 1],
             log2_buckets: vec![0.0; root + 1],
-            log2_entries: 0.0,
-            width: 0,
-            height: 0,
+            ..Self::default()
         };
         let mut heights = vec![0; root + 1];
-        // What each variable's children pass up to it, as sorted ranks.
-        let mut inherited = vec![Vec::new(); root + 1];
-        let (mut own, mut context) = (Vec::new(), Vec::new());
         for (rank, &var) in order.iter().enumerate() {
-            own.clear();
-            own.extend(graph.neighbours(var).map(|other| ranks[other]).filter(|&r| r > rank));
-            own.sort_unstable();
-            unite(&own, &std::mem::take(&mut inherited[var]), &mut context);
-            meter.spend(120 + 5 * context.len() as Ticks);
-
-            let parent = context.first().map_or(root, |&rank| order[rank]);
-            unite(&inherited[parent], context.get(1..).unwrap_or_default(), &mut own);
-            inherited[parent].clone_from(&own);
+            let parent = order.get(ranked.parents[rank]).copied().unwrap_or(root);
+            let length = context_sizes[rank].variables as usize;
+            meter.spend(120 + 5 * length.min(LONGEST_CONTEXT) as Ticks);
             tree.parents[var] = parent;
             tree.children[parent].push(var);
             tree.sizes[parent] += tree.sizes[var];
             heights[parent] = heights[parent].max(heights[var] + 1);
-            tree.width = tree.width.max(context.len());
-            tree.log2_buckets[var] =
-                log2_by_rank[rank] + context.iter().map(|&r| log2_by_rank[r]).sum::<f64>();
-            if context.len() <= LONGEST_CONTEXT {
-                tree.contexts[var] = Some(context.iter().map(|&rank| order[rank]).collect());
-            }
+            tree.width = tree.width.max(length);
+            // The sums over subtrees cancel, so they are less exact than adding up a context.
+            let exact = tree.context(var).map(|all| all.iter().map(|&v| log2_domains[v]).sum());
+            tree.log2_buckets[var] = log2_domains[var] + exact.unwrap_or(context_sizes[rank].log2);
         }
-        tree.contexts[root] = Some(Vec::new());
         tree.children.iter_mut().for_each(|list| list.sort_by_key(|&child| tree.sizes[child]));
         tree.height = heights[root];
         tree.log2_entries = log2_sum(tree.log2_buckets[..root].iter().copied());
