@@ -171,7 +171,8 @@ impl JobArgs {
             Job { name, model, legend, evidence, query, cases, options }.with_exact_arithmetic();
         job.validate_question().map_err(Failure::Input)?;
         if max_bytes.is_some_and(|room| job.answer_bytes() > 2 * room) {
-            return Err(Failure::Input("the answers to these cases do not fit in memory: split the cases, or raise --memory".into()));
+            let cause = "the answers to these cases do not fit in memory";
+            return Err(Failure::Input(format!("{cause}: split the cases, or raise --memory")));
         }
         Ok(job)
     }

@@ -59,7 +59,18 @@ pub fn duration(text: &str) -> Result<Duration, &'static str> {
     Ok(duration.ok_or("expected a time such as 20, 500ms, 5m or 2h")?.min(CENTURY))
 }
 
+pub fn positive_duration(text: &str) -> Result<Duration, &'static str> {
+    Some(duration(text)?).filter(|time| !time.is_zero()).ok_or("expected a time above zero")
+}
+
 /// A bare number is bytes.
 pub fn size(text: &str) -> Result<u64, &'static str> {
     text.parse().map(|ByteSize(bytes)| bytes).or(Err("expected a size such as 512MiB or 4GB"))
+}
+
+pub fn host_and_port(text: &str) -> Result<String, &'static str> {
+    match text.rsplit_once(':') {
+        Some((host, port)) if !host.is_empty() && port.parse::<u16>().is_ok() => Ok(text.into()),
+        _ => Err("expected HOST:PORT, such as 0.0.0.0:7070"),
+    }
 }

@@ -6,16 +6,16 @@ use std::time::Duration;
 use aogrid_master::server::{self, Advertised, Limits, ServerError, Settings};
 use aogrid_worker::connection::{self, ConnectionError};
 use clap::Args;
-use tokio::time::sleep;
 use tonic::codegen::http::uri::Authority;
 
+use super::signals::stop_request;
 use crate::failure::Failure;
 use crate::resource_args::ResourceArgs;
-use crate::values;
+use crate::values::{self, host_and_port, positive_duration};
 
 #[derive(Args)]
 pub struct MasterArgs {
-    /// The folder for the access files, client.json and worker.json, and the master's key
+    /// The folder for the jobs, the master's key, and the access files client.json and worker.json
     #[arg(long, value_name = "DIR")]
     state: PathBuf,
     /// HOST:PORT to listen on; port 0 picks a free one
@@ -101,32 +101,6 @@ pub async fn worker(args: WorkerArgs) -> Result<(), Failure> {
     })
 }
 
-/// Resolves to the reason why the process must stop.
-fn stop_request(lifetime: Option<Duration>) -> Result<impl Future<Output = &'static str>, Failure> {
-    #[cfg(unix)]
-    let termination = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate());
-    #[cfg(windows)]
-    let termination = tokio::signal::windows::ctrl_close();
-    let mut termination =
-        termination.map_err(|cause| Failure::Other(format!("cannot handle signals: {cause}")))?;
-    let interrupted = super::watch::interrupt();
-    let expired = sleep(lifetime.unwrap_or(Duration::MAX));
-    Ok(async move {
-        tokio::select! {
-            _ = termination.recv() => "it was told to stop",
-            () = interrupted => "it was interrupted",
-            () = expired => "its --lifetime is over",
-        }
-    })
-}
-
-pub fn host_and_port(text: &str) -> Result<String, &'static str> {
-    match text.rsplit_once(':') {
-        Some((host, port)) if !host.is_empty() && port.parse::<u16>().is_ok() => Ok(text.into()),
-        _ => Err("expected HOST:PORT, such as 0.0.0.0:7070"),
-    }
-}
-
 fn advertised(text: &str) -> Result<Advertised, &'static str> {
     let address = text.parse::<Authority>().ok().and_then(|authority| {
         let (host, port) = (authority.host(), authority.port_u16());
@@ -141,8 +115,4 @@ fn advertised(text: &str) -> Result<Advertised, &'static str> {
 fn model_size(text: &str) -> Result<u64, &'static str> {
     let bytes = values::size(text)?;
     (bytes <= 4_000_000_000).then_some(bytes).ok_or("the protocol carries at most 4GB")
-}
-
-pub fn positive_duration(text: &str) -> Result<Duration, &'static str> {
-    Some(values::duration(text)?).filter(|time| !time.is_zero()).ok_or("expected a time above zero")
 }

@@ -4,6 +4,7 @@ mod client;
 mod daemons;
 mod launch;
 mod lists;
+mod signals;
 mod submit;
 mod watch;
 
@@ -37,7 +38,7 @@ pub enum ClusterCommand {
     Result(watch::ResultArgs),
     /// End a job, keeping its best answer so far
     Cancel(lists::OneJobArgs),
-    /// Go on with a job that reached its time limit or was cancelled
+    /// Go on with a job that reached its time or memory limit, or was cancelled
     Resume(submit::ResumeArgs),
     /// Remove a job that has ended, with its answer
     Delete(lists::OneJobArgs),

@@ -12,7 +12,8 @@ use clap::Args;
 use tokio::runtime::Builder;
 
 use super::client::{AccessArgs, Master};
-use super::watch::{Watcher, finish, interrupt, say_that_no_worker_is_connected};
+use super::signals::interrupt;
+use super::watch::{Watcher, finish, say_that_no_worker_is_connected};
 use crate::failure::Failure;
 use crate::job_args::JobArgs;
 use crate::output::{OutputArgs, Reporter, print_json};
@@ -53,7 +54,7 @@ pub struct ResumeArgs {
 
 pub async fn submit(args: SubmitArgs, started: Instant) -> Result<(), Failure> {
     args.output.protect(&args.job.inputs())?;
-    let mut reporter = Reporter::new(&args.output)?;
+    let reporter = Reporter::new(&args.output)?;
     let mut job = args.job.load(None, &args.output)?;
     job.options.priority = args.priority;
     let mut master = args.access.connect().await?;
@@ -64,15 +65,7 @@ pub async fn submit(args: SubmitArgs, started: Instant) -> Result<(), Failure> {
     // Ctrl-C during the upload takes effect after it, or a job could be left running unseen.
     let interrupted = interrupt();
     let job = upload(&mut master, job, started).await?.job;
-    let answer = follow(
-        master,
-        &args.access,
-        job,
-        &mut |it, is_live| reporter.follow(it, is_live),
-        interrupted,
-    )
-    .await?;
-    finish(reporter, &args.access, job, &answer).await
+    follow_and_report(master, &args.access, job, reporter, interrupted).await
 }
 
 /// Submits a valid job and waits for its answer. `is_cancelled` is asked many times a second.
@@ -110,7 +103,7 @@ pub fn solve_on_cluster(
 }
 
 pub async fn resume(args: ResumeArgs) -> Result<(), Failure> {
-    let mut reporter = Reporter::new(&args.output)?;
+    let reporter = Reporter::new(&args.output)?;
     let mut master = args.access.connect().await?;
     let more_micros = args.time_limit.and_then(|more| more.as_micros().try_into().ok());
     let request = ResumeRequest { job: args.id, more_micros };
@@ -119,15 +112,7 @@ pub async fn resume(args: ResumeArgs) -> Result<(), Failure> {
     }
     let interrupted = interrupt();
     master.resume(request).await?;
-    let answer = follow(
-        master,
-        &args.access,
-        args.id,
-        &mut |it, is_live| reporter.follow(it, is_live),
-        interrupted,
-    )
-    .await?;
-    finish(reporter, &args.access, args.id, &answer).await
+    follow_and_report(master, &args.access, args.id, reporter, interrupted).await
 }
 
 fn print_id(submitted: SubmitResponse) -> Result<(), Failure> {
@@ -135,6 +120,18 @@ fn print_id(submitted: SubmitResponse) -> Result<(), Failure> {
         say_that_no_worker_is_connected(submitted.job);
     }
     print_json(&submitted.job)
+}
+
+async fn follow_and_report(
+    master: Master,
+    access: &AccessArgs,
+    job: JobId,
+    mut reporter: Reporter,
+    interrupted: impl Future<Output = ()>,
+) -> Result<(), Failure> {
+    let observe = &mut |progress: &_, is_live| reporter.follow(progress, is_live);
+    let answer = follow(master, access, job, observe, interrupted).await?;
+    finish(reporter, access, job, &answer).await
 }
 
 /// Waits for the job's answer, and cancels the job once `interrupted`.

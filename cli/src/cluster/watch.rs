@@ -9,16 +9,13 @@ use aogrid_proto::v1::update::Kind;
 use aogrid_proto::v1::{ChartsRequest, Heartbeat, WatchRequest};
 use aogrid_solver::JobId;
 use clap::Args;
-use tokio::signal::ctrl_c;
-use tokio::sync::oneshot;
 use tonic::{Code, Status};
 
 use super::client::{AccessArgs, Master};
+use super::signals::interrupt;
 use crate::failure::Failure;
 use crate::output::{OutputArgs, Reporter, note};
 
-/// The shell's convention for a process that Ctrl-C ended.
-const INTERRUPTED: i32 = 130;
 const REDIAL_INTERVAL: Duration = Duration::from_millis(500);
 
 #[derive(Args)]
@@ -171,21 +168,4 @@ impl<'a> Watcher<'a> {
 
 pub fn say_that_no_worker_is_connected(job: JobId) {
     note(format_args!("no worker is connected: job {job} waits until `aogrid worker` starts one"));
-}
-
-/// Resolves once Ctrl-C has been pressed, even if that was before it is first polled. A second
-/// press ends the process, in case the master does not answer.
-pub fn interrupt() -> impl Future<Output = ()> {
-    let (press, pressed) = oneshot::channel();
-    tokio::spawn(async {
-        ctrl_c().await?;
-        press.send(()).ok();
-        ctrl_c().await.map(|()| std::process::exit(INTERRUPTED))
-    });
-    async {
-        // Without a handler, Ctrl-C just ends the process.
-        if pressed.await.is_err() {
-            std::future::pending().await
-        }
-    }
 }

@@ -1,5 +1,6 @@
 //! Everything that a run shows and saves. Results go to stdout, and progress to stderr.
 
+mod cases;
 mod files;
 mod json;
 mod progress;
@@ -10,7 +11,7 @@ mod trace;
 
 use std::path::PathBuf;
 
-use aogrid_model::cases::{Batch, Row, write_table};
+use aogrid_model::cases::write_table;
 use aogrid_model::{Answer, Progress, Status, uai};
 use clap::Args;
 pub use files::{protect, write_file};
@@ -149,33 +150,7 @@ impl Reporter {
             None => print_rows(&[summary::rows(answer), addendum.rows(answer)].concat()),
         };
         let checked =
-            answer.cases.as_ref().map_or(Ok(()), |batch| report_rows(batch, answer.seconds));
+            answer.cases.as_ref().map_or(Ok(()), |batch| cases::report_rows(batch, answer.seconds));
         saved.and(ordered).and(traced).and(reported).and(printed).and(checked)
-    }
-}
-
-/// Counts the answers to cases, and fails if any row was bad.
-fn report_rows(batch: &Batch, seconds: f64) -> Result<(), Failure> {
-    const LISTED: usize = 20;
-    if batch.rows.is_empty() {
-        note("the run was stopped before the cases were read");
-    }
-    let count = |status: Status| {
-        let has = |row: &&Row| row.answer.as_ref().is_ok_and(|answer| answer.status == status);
-        format!("{} {}", batch.rows.iter().filter(has).count(), status.name())
-    };
-    let counts = [Status::Solved, Status::Stopped, Status::Infeasible].map(count).join(", ");
-    note(format_args!("{} cases in {seconds:.3} s: {counts}", batch.rows.len()));
-    let bad = (1..)
-        .zip(&batch.rows)
-        .filter_map(|(number, row)| Some((number, row.line, row.answer.as_ref().err()?)));
-    for (number, line, cause) in bad.clone().take(LISTED) {
-        note(format_args!("row {number} (line {line}): {cause}"));
-    }
-    match bad.count() {
-        0 => Ok(()),
-        bad => {
-            Err(Failure::Input(format!("{bad} of the {} rows have no answer", batch.rows.len())))
-        }
     }
 }

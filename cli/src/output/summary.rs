@@ -170,7 +170,7 @@ pub fn bound(value: Option<f64>, decimals: usize) -> String {
 }
 
 /// A count in a few characters, such as 12.3M.
-pub fn abbreviated(count: f64) -> String {
+fn abbreviated(count: f64) -> String {
     let units = [(1e12, 'T'), (1e9, 'G'), (1e6, 'M'), (1e3, 'k')];
     match units.iter().find(|&&(size, _)| count >= size) {
         Some((size, unit)) => format!("{:.1}{unit}", count / size),

@@ -19,14 +19,14 @@ const SCRIPTS: [&str; 4] = [
 ];
 const DASHBOARD_SCRIPT: &str = include_str!("assets/dashboard.js");
 const REPORT_SCRIPT: &str = include_str!("assets/report.js");
-/// A page has at most this many changes of the bounds, variables, and states of one variable.
-const MOST_CHANGES: usize = 1000;
+/// A page has at most so many changes of the bounds, rows, states of one variable, and solutions.
+pub(crate) const MOST_CHANGES: usize = 1000;
 const MOST_ROWS: usize = 5000;
 const MOST_STATES: usize = 12;
 const MOST_SOLUTIONS: usize = 100;
 
 #[derive(Serialize)]
-pub struct JobPage {
+pub(crate) struct JobPage {
     pub name: String,
     pub status: &'static str,
     pub failure: Option<String>,
@@ -38,7 +38,7 @@ pub struct JobPage {
 }
 
 #[derive(Serialize)]
-pub struct AnswerPage {
+pub(crate) struct AnswerPage {
     task: Task,
     is_final: bool,
     stop_reason: Option<StopReason>,
@@ -65,7 +65,7 @@ struct Row {
 }
 
 /// Keeps evenly spaced changes, and the last.
-pub fn thinned(history: &[Progress]) -> Vec<Progress> {
+pub(crate) fn thinned(history: &[Progress]) -> Vec<Progress> {
     let step = history.len().div_ceil(MOST_CHANGES).max(1);
     let last = history.last().filter(|_| !(history.len() - 1).is_multiple_of(step));
     history.iter().step_by(step).chain(last).copied().collect()

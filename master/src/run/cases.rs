@@ -8,10 +8,10 @@ use std::time::Duration;
 
 use aogrid_model::cases::{Batch, CaseAnswer, Row};
 use aogrid_model::{Answer, StopReason};
-use aogrid_solver::{Activity, Algorithm, Assignment, Job, LeaseId, Options, Outcome, Work};
+use aogrid_solver::{Activity, Algorithm, Job, LeaseId, Options, Outcome, Work};
 use serde::{Deserialize, Serialize};
 
-use super::{Offer, Purpose, Run};
+use super::{Offer, Run};
 use crate::Command;
 use crate::scheduler::FIRST_CHILD;
 
@@ -129,9 +129,13 @@ impl Run {
         };
         let Some(rows) = cases.take(count) else { return false };
         cases.leased.insert(offer.lease, rows.clone());
-        let allowance = LEASE_TICKS as u64;
-        let purpose = Purpose::Prepare(Assignment { activity: Activity::Cases, allowance });
-        self.send(Work::Cases { rows, most }, allowance, purpose, offer, out);
+        self.send_unqueued(
+            Work::Cases { rows, most },
+            Activity::Cases,
+            LEASE_TICKS as u64,
+            offer,
+            out,
+        );
         true
     }
 
@@ -162,7 +166,7 @@ impl Run {
     /// The next case that needs a job of its own, while `at_once` are to run side by side. Each gets
     /// an equal part of the time that is left, unless that is too little to find anything.
     pub fn next_child(&mut self, now: Duration, at_once: usize) -> Option<(usize, Job)> {
-        let left = self.deadline().map(|deadline| deadline.saturating_sub(now));
+        let left = self.time_left(now);
         let (cases, answers, job) =
             (self.cases.as_mut()?, self.record.answers.as_ref()?, &*self.job);
         cases.compiled_ticks.filter(|&ticks| ticks > cases.child_ticks())?;
@@ -186,7 +190,7 @@ impl Run {
     /// Takes a child's answer, or the reason why it failed. While there is time, the cases that ran
     /// out of theirs get another turn after the last.
     pub fn adopt(&mut self, row: usize, answer: Result<Answer, String>, ticks: u64, now: Duration) {
-        let left = self.deadline().map_or(Duration::ZERO, |deadline| deadline.saturating_sub(now));
+        let left = self.time_left(now).unwrap_or_default();
         let Some((cases, answers)) = self.cases.as_mut().zip(self.record.answers.as_ref()) else {
             return;
         };

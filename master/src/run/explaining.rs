@@ -1,9 +1,9 @@
 //! Having impossible evidence explained, as the last lease of its job.
 
 use aogrid_model::Status;
-use aogrid_solver::{Activity, Assignment, Work};
+use aogrid_solver::{Activity, Work};
 
-use super::{Offer, Purpose, Run};
+use super::{Offer, Run};
 use crate::Command;
 
 impl Run {
@@ -19,8 +19,7 @@ impl Run {
             return false;
         }
         self.cancel_all(|_| true, out);
-        let purpose = Purpose::Prepare(Assignment { activity: Activity::Explain, allowance: 0 });
-        self.send(Work::Explain, 0, purpose, offer, out);
+        self.send_unqueued(Work::Explain, Activity::Explain, 0, offer, out);
         true
     }
 }

@@ -3,13 +3,10 @@
 use std::time::Duration;
 
 use aogrid_model::{Cost, StopReason};
-use aogrid_solver::{
-    Activity, Algorithm, Assignment, Branching, FrontierPolicy, Instruction, Lease, LeaseId,
-    Standing, Work,
-};
+use aogrid_solver::{Activity, Algorithm, Assignment, Branching, LeaseId, Standing, Work};
 
 use super::sums::Estimates;
-use super::{Ending, Held, Presence, Purpose, Run};
+use super::{Ending, Purpose, Run};
 use crate::conditioning::Conditioning;
 use crate::{Command, WorkerId};
 
@@ -238,63 +235,5 @@ impl Run {
             self.strategy.preparation.iter().filter(|next| next.activity == Activity::Branch);
         let sets = self.conditioning.as_mut()?;
         Some((sets.lease(lease, 1 + waiting.count())?, sets.target))
-    }
-
-    /// Sends a lease, after whatever the worker still lacks for it.
-    pub(super) fn send(
-        &mut self,
-        work: Work,
-        allowance: u64,
-        purpose: Purpose,
-        offer: Offer,
-        out: &mut Vec<Command>,
-    ) {
-        let mut instruct = |instruction| out.push(Command::Instruct(offer.worker, instruction));
-        let presence = self.workers.entry(offer.worker).or_insert_with(|| {
-            instruct(Instruction::Load(self.id, self.job.clone()));
-            Presence::default()
-        });
-        let runs_to_end = matches!(work, Work::Node { .. })
-            && !presence.has_closed_one
-            && self.job.options.frontier != FrontierPolicy::OnDemand;
-        self.record.stats.rounds = self.strategy.rounds();
-        let own_epoch = match purpose {
-            Purpose::Prepare(Assignment { activity: Activity::Race(place), .. }) => {
-                self.contestants.get(&place)
-            }
-            _ => None,
-        };
-        let epoch = match work {
-            Work::Probe { .. } | Work::Node { .. } => {
-                presence.probed_in = self.strategy.rounds();
-                self.frontier.as_ref().map(|frontier| &frontier.epoch)
-            }
-            Work::Value { .. } | Work::Count { .. } | Work::Cases { .. } | Work::Explain => None,
-            Work::Sum { .. } => self.pieces.as_ref().map(|pieces| &pieces.epoch),
-            Work::List { .. } | Work::ListByJoinTree => {
-                self.listing.as_ref().map(|listing| &listing.epoch)
-            }
-            Work::Branch { .. } => self.conditioning.as_ref().map(|sets| &sets.epoch),
-            _ => own_epoch.or(self.latest.as_ref()),
-        };
-        if let Some(epoch) = epoch.filter(|epoch| presence.epochs.insert(epoch.id)) {
-            instruct(Instruction::AddEpoch(self.id, epoch.clone()));
-        }
-        let (epoch, cutoff, seed) =
-            (epoch.map(|epoch| epoch.id), self.record.guess(), self.rng.u64(..));
-        instruct(Instruction::Run(Lease {
-            id: offer.lease,
-            job: self.id,
-            epoch,
-            work,
-            allowance,
-            cutoff,
-            lower: self.record.lower,
-            seed,
-        }));
-        self.leases.insert(
-            offer.lease,
-            Held { worker: offer.worker, round: self.strategy.rounds(), purpose, runs_to_end },
-        );
     }
 }

@@ -7,6 +7,7 @@ mod lease_out;
 mod listing;
 mod record;
 mod reports;
+mod sending;
 mod shortlist;
 mod snapshot;
 mod subproblems;
@@ -29,7 +30,7 @@ use crate::frontier::{Frontier, NodeIndex};
 use crate::{Command, WorkerId};
 pub use diary::{Charts, Kind, Stint};
 pub use lease_out::Offer;
-pub use record::Record;
+use record::Record;
 pub use snapshot::Snapshot;
 
 /// Why a job is over.
@@ -194,6 +195,10 @@ impl Run {
     /// When the time limit is reached.
     pub fn deadline(&self) -> Option<Duration> {
         self.record.time_at(self.job.options.time_limit?)
+    }
+
+    fn time_left(&self, now: Duration) -> Option<Duration> {
+        Some(self.deadline()?.saturating_sub(now))
     }
 
     pub fn is_young(&self) -> bool {

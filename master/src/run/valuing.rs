@@ -3,9 +3,9 @@
 
 use aogrid_inference::Ticks;
 use aogrid_model::State;
-use aogrid_solver::{Activity, Assignment, Work};
+use aogrid_solver::{Activity, Work};
 
-use super::{Offer, Purpose, Run};
+use super::{Offer, Run};
 use crate::Command;
 
 const ASSIGNMENTS_PER_LEASE: usize = 256;
@@ -39,8 +39,7 @@ impl Run {
         offer: Offer,
         out: &mut Vec<Command>,
     ) -> bool {
-        let purpose = Purpose::Prepare(Assignment { activity: Activity::Value, allowance });
-        self.send(Work::Value { assignments }, allowance, purpose, offer, out);
+        self.send_unqueued(Work::Value { assignments }, Activity::Value, allowance, offer, out);
         true
     }
 }

@@ -16,7 +16,7 @@ pub const FIRST_CHILD: JobId = 1 << 62;
 impl Scheduler {
     /// Gives each job with cases up to a child for each core.
     pub(super) fn start_children(&mut self, now: Duration, out: &mut Vec<Command>) {
-        let cores: usize = self.workers.values().map(|worker| worker.info.threads).sum();
+        let cores = self.cores();
         let parents =
             self.running.range(..FIRST_CHILD).filter(|(_, run)| run.record.answers.is_some());
         for parent in parents.map(|(&id, _)| id).collect::<Vec<_>>() {

@@ -3,116 +3,24 @@
 //! It reads no clock and opens no socket, so `solve`, the gRPC master and the tests all drive it.
 
 mod children;
+mod events;
 mod stints;
+mod summaries;
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
-use std::sync::Arc;
 use std::time::Duration;
 
-use aogrid_model::{Answer, Progress, Status, StopReason};
-use aogrid_solver::{Instruction, Job, JobId, Lease, LeaseId, News, Report};
+use aogrid_model::StopReason;
+use aogrid_solver::{JobId, LeaseId, News, Report};
 use serde::Serialize;
 
 use crate::crashes::Crashes;
-use crate::run::{Ending, Offer, Record, Run, Snapshot};
+use crate::run::{Ending, Offer, Run};
 
 pub(crate) use children::FIRST_CHILD;
-
-pub type WorkerId = u64;
-
-#[derive(Clone, Debug)]
-pub struct WorkerInfo {
-    pub name: String,
-    pub threads: usize,
-    pub memory: u64,
-}
-
-#[derive(Debug)]
-pub enum Event {
-    /// `elapsed` is the time that the client has spent already. It counts towards the time limit.
-    Submitted {
-        id: JobId,
-        job: Arc<Job>,
-        elapsed: Duration,
-    },
-    /// Goes on from a [`Scheduler::snapshot`]. `elapsed` is all the time that the job has had.
-    Resumed {
-        id: JobId,
-        job: Arc<Job>,
-        snapshot: Box<Snapshot>,
-        elapsed: Duration,
-    },
-    /// Ends the job with its best answer. Harmless if it has ended.
-    Cancelled(JobId),
-    /// Ids are never used twice.
-    WorkerJoined {
-        id: WorkerId,
-        info: WorkerInfo,
-    },
-    /// It will soon be gone, so it gets no more leases. Its reports still count.
-    WorkerLeaving(WorkerId),
-    /// It has left, or fallen silent.
-    WorkerLost(WorkerId),
-    /// Its process has ended abruptly, perhaps because of the work that it held.
-    WorkerDied(WorkerId),
-    Reported {
-        worker: WorkerId,
-        report: Report,
-    },
-    /// Due at [`Scheduler::next_deadline`].
-    Tick,
-}
-
-#[derive(Debug)]
-pub enum Command {
-    Instruct(WorkerId, Instruction),
-    /// A bound has changed.
-    Improved(JobId, Progress),
-    /// The job's answer is final.
-    Finished(JobId),
-}
-
-impl Command {
-    fn lease(&self) -> Option<&Lease> {
-        if let Self::Instruct(_, Instruction::Run(lease)) = self { Some(lease) } else { None }
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum JobState {
-    Running,
-    Ended,
-    /// An internal error, or work that keeps crashing workers.
-    Failed(String),
-}
-
-#[derive(Clone, Debug)]
-pub struct JobSummary {
-    pub id: JobId,
-    pub name: String,
-    pub state: JobState,
-    pub status: Status,
-    pub progress: Progress,
-}
-
-impl JobSummary {
-    pub fn label(&self) -> &'static str {
-        match self.state {
-            JobState::Running => "running",
-            JobState::Ended => self.status.name(),
-            JobState::Failed(_) => "failed",
-        }
-    }
-}
-
-#[derive(Clone, Debug)]
-pub struct WorkerSummary {
-    pub id: WorkerId,
-    pub info: WorkerInfo,
-    pub busy: usize,
-    pub subproblems: u64,
-}
+pub use events::{Command, Event, WorkerId, WorkerInfo};
+pub use summaries::{JobState, JobSummary, WorkerSummary};
 
 struct Worker {
     info: WorkerInfo,
@@ -227,13 +135,16 @@ impl Scheduler {
         }
     }
 
+    fn cores(&self) -> usize {
+        self.workers.values().map(|worker| worker.info.threads).sum()
+    }
+
     /// Offers each free core, least busy worker first, to the job that has had least.
     ///
     /// A young job with no core may also take one more than a worker has, so that an easy model
     /// does not wait for the long leases of a hard one.
     fn fill_cores(&mut self, now: Duration, out: &mut Vec<Command>) {
-        let cores = self.workers.values().map(|worker| worker.info.threads).sum();
-        let workers = self.workers.len();
+        let (cores, workers) = (self.cores(), self.workers.len());
         let may_overfill =
             |run: &Run| run.is_young() && run.busy_cores() == 0 && !run.is_part_of_batch();
         let overfills = self.running.values().any(may_overfill);
@@ -333,11 +244,7 @@ impl Scheduler {
         running.or_else(|| self.ended.get(&id).map(|(run, state)| (run, state.clone())))
     }
 
-    fn record(&self, id: JobId) -> Option<(&Record, JobState)> {
-        self.run(id).map(|(run, state)| (&run.record, state))
-    }
-
-    /// All of a job's progress, which reads back as a [`Snapshot`].
+    /// All of a job's progress, which reads back as a [`Snapshot`](crate::Snapshot).
     pub fn snapshot(&self, id: JobId) -> Option<impl Serialize + '_> {
         self.run(id).map(|(run, _)| run.snapshot(self.last_lease))
     }
@@ -362,43 +269,5 @@ impl Scheduler {
     /// Frees a job that has ended.
     pub fn forget(&mut self, id: JobId) {
         self.ended.remove(&id);
-    }
-
-    pub fn job(&self, now: Duration, id: JobId) -> Option<JobSummary> {
-        let (record, state) = self.record(id)?;
-        Some(JobSummary {
-            id,
-            name: record.name.clone(),
-            state,
-            status: record.status(),
-            progress: record.progress(now),
-        })
-    }
-
-    /// The best so far while the job runs.
-    pub fn answer(&self, now: Duration, id: JobId) -> Option<Answer> {
-        self.record(id).map(|(record, _)| record.answer(now))
-    }
-
-    pub fn jobs(&self, now: Duration) -> Vec<JobSummary> {
-        let ids: BTreeSet<_> = self.running.keys().chain(self.ended.keys()).collect();
-        ids.into_iter()
-            .filter(|&&id| id < FIRST_CHILD)
-            .filter_map(|&id| self.job(now, id))
-            .collect()
-    }
-
-    pub fn unfinished_jobs(&self) -> usize {
-        self.running.len() - self.children.len()
-    }
-
-    pub fn workers(&self) -> Vec<WorkerSummary> {
-        let summary = |(&id, worker): (&WorkerId, &Worker)| WorkerSummary {
-            id,
-            info: worker.info.clone(),
-            busy: worker.leases.len(),
-            subproblems: worker.subproblems,
-        };
-        self.workers.iter().map(summary).collect()
     }
 }

@@ -94,7 +94,7 @@ async fn job(
     let (job, history, charts, workers) = ask.await??;
     let lacks_workers = workers == 0 && job.state == JobState::Running;
     let (status, history) = (job.label(), pages::thinned(&history));
-    let failure = if let JobState::Failed(reason) = job.state { Some(reason) } else { None };
+    let failure = job.state.failure().map(String::from);
     Ok(Json(JobPage {
         name: job.name,
         status,

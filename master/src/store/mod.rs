@@ -187,7 +187,7 @@ impl Store {
         self.summaries(0, i64::MAX)
     }
 
-    /// The jobs from this many before the latest on.
+    /// The `count` latest jobs, the oldest first.
     pub fn latest_jobs(&self, count: usize) -> Result<Vec<JobSummary>, StoreError> {
         let sql = "SELECT ifnull(min(id), 0) FROM (SELECT id FROM jobs ORDER BY id DESC LIMIT ?)";
         let first = self.read(|db| Ok(db.query_row(sql, [count as i64], |row| row.get(0))?))?;
@@ -244,14 +244,21 @@ impl Store {
             let Some(mut job) = Parts::of(db, key, "job").get::<Job>()? else { return Ok(None) };
             let sql = "SELECT time_limit FROM jobs WHERE id = ?";
             let limit: Option<f64> = db.query_row(sql, [key], |row| row.get(0))?;
-            job.options.time_limit = limit.and_then(|limit| Duration::try_from_secs_f64(limit).ok());
+            job.options.time_limit =
+                limit.and_then(|limit| Duration::try_from_secs_f64(limit).ok());
             let snapshot = match Parts::of(db, key, SNAPSHOT).get() {
                 Err(cause) if cause.is::<rusqlite::Error>() => return Err(cause),
                 decoded => decoded.ok().flatten(),
             };
             if let Some(answer) = answer.filter(|_| snapshot.is_none()) {
-                warn!(job = id, "this release cannot read the job's progress, and keeps only its best assignment");
-                let states = answer.assignment.map(|all| all.into_iter().map(Option::unwrap_or_default).collect()).map(|states| job.model.completed(states));
+                warn!(
+                    job = id,
+                    "this release cannot read the job's progress, and keeps only its best \
+                     assignment"
+                );
+                let states = answer.assignment.map(|all| {
+                    job.model.completed(all.into_iter().map(Option::unwrap_or_default).collect())
+                });
                 job.options.warm_start = states.or(job.options.warm_start);
             }
             job.validate()?;
@@ -282,8 +289,7 @@ fn connect(path: &Path) -> Result<(Connection, i64), Cause> {
 }
 
 fn update(db: &Connection, summary: &JobSummary) -> Result<(), Cause> {
-    let status = summary.label();
-    let failure = if let JobState::Failed(reason) = &summary.state { Some(reason) } else { None };
+    let (status, failure) = (summary.label(), summary.state.failure());
     let row = (status, failure, rmp_serde::to_vec_named(&summary.progress)?, summary.id as i64);
     db.execute("UPDATE jobs SET status = ?, failure = ?, progress = ? WHERE id = ?", row)?;
     Ok(())

@@ -8,9 +8,8 @@ use aogrid_proto::access::Access;
 use clap::{ArgGroup, Args};
 
 use super::one_line;
-use crate::cluster::daemons::{host_and_port, positive_duration};
 use crate::failure::Failure;
-use crate::values;
+use crate::values::{self, host_and_port, positive_duration};
 
 /// A worker leaves this long before its allocation ends, or a quarter of it if that is less.
 const TIME_MARGIN: Duration = Duration::from_secs(120);

@@ -9,13 +9,13 @@ use std::time::Duration;
 
 use aogrid_inference::Ticks;
 use aogrid_model::StopReason;
-use aogrid_solver::{Activity, Algorithm, Assignment, LeaseId, News, Outcome, Work};
+use aogrid_solver::{Activity, Algorithm, LeaseId, News, Outcome, Work};
 
 pub(super) use cubes::Cubes;
 pub use estimates::Estimates;
 pub(super) use pieces::Pieces;
 
-use super::{Ending, Held, Offer, Purpose, Run};
+use super::{Ending, Held, Offer, Run};
 use crate::{Command, WorkerId};
 use pieces::Crew;
 
@@ -27,8 +27,7 @@ impl Run {
                 let Some(piece) = pieces.lease(offer.lease) else { return false };
                 let (work, allowance) =
                     (Work::Sum { given: pieces.given.clone(), piece }, pieces.allowance);
-                let purpose = Purpose::Prepare(Assignment { activity: Activity::Sum, allowance });
-                self.send(work, allowance, purpose, offer, out);
+                self.send_unqueued(work, Activity::Sum, allowance, offer, out);
                 return true;
             } else if self.leases.len() >= self.strategy.cores() {
                 return false;
@@ -54,8 +53,7 @@ impl Run {
             .split_into(self.strategy.cubes(self.job.options.frontier), &self.job.model.domains);
         let Some(cube) = self.cubes.lease(offer.lease, offer.worker) else { return false };
         let allowance = self.strategy.lend_counting();
-        let purpose = Purpose::Prepare(Assignment { activity: Activity::Count, allowance });
-        self.send(Work::Count { cube }, allowance, purpose, offer, out);
+        self.send_unqueued(Work::Count { cube }, Activity::Count, allowance, offer, out);
         true
     }
 
@@ -78,7 +76,7 @@ impl Run {
             return self.ending = Some(Ending::Failed("planning gave no epoch".into()));
         };
         self.record.adopt(&epoch);
-        let left = self.deadline().map_or(Duration::MAX, |end| end.saturating_sub(offer.now));
+        let left = self.time_left(offer.now).unwrap_or(Duration::MAX);
         let affordable = self.strategy.eliminating(&epoch, offer.cores, left.as_nanos() as f64);
         let allowance = affordable.or(self.is_affordable.then_some(Ticks::MAX));
         match allowance {

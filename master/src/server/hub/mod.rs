@@ -16,6 +16,7 @@ use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tonic::Status;
 use tracing::info;
 
+use crate::pages::MOST_CHANGES;
 use crate::store::{Pace, Store, StoreError};
 use crate::{
     Charts, Command, Event, JobState, JobSummary, Scheduler, WorkerId, WorkerInfo, WorkerSummary,
@@ -146,7 +147,7 @@ impl Hub {
 
     /// Enough of the changes of a job's bounds to draw them.
     pub fn sampled_history(&self, id: JobId) -> Result<Vec<Progress>, Status> {
-        let mut history = self.store.history(id, Some(1000))?;
+        let mut history = self.store.history(id, Some(MOST_CHANGES as u32))?;
         history.extend(self.unsaved.get(&id).into_iter().flatten());
         Ok(history)
     }
