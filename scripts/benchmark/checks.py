@@ -17,8 +17,8 @@ def faults(answer: dict[str, Any], model: Model, peers: list[Run]) -> Iterator[s
     """Every way in which aogrid's JSON result contradicts the model, itself or a peer."""
     status, assignment = answer["status"], answer["assignment"]
     value = -math.inf if assignment is None else model.log10(assignment)
-    claimed, lower = (or_else(answer[key], -math.inf) for key in ("log10", "lower_log10"))
-    upper = -math.inf if status == "infeasible" else or_else(answer["upper_log10"], math.inf)
+    claimed = or_else(answer["log10"], -math.inf)
+    lower, upper = bounds(answer)
 
     if assignment is not None and value == -math.inf:
         yield "the assignment is malformed, impossible or against the evidence"
@@ -46,6 +46,13 @@ def refutes(value: float, peer: Run) -> bool:
     """Whether an assignment of this value shows a peer's proof or bound to be wrong."""
     bound = or_else(peer.log10, -math.inf) if peer.proved else or_else(peer.upper_log10, math.inf)
     return value > bound + PEER_TOLERANCE
+
+
+def bounds(answer: dict[str, Any]) -> tuple[float, float]:
+    """The certain bounds of a JSON result, infinite where it has none."""
+    infeasible = answer["status"] == "infeasible"
+    upper = -math.inf if infeasible else or_else(answer["upper_log10"], math.inf)
+    return or_else(answer["lower_log10"], -math.inf), upper
 
 
 def or_else(value: float | None, default: float) -> float:

@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from .checks import PEER_TOLERANCE, TOLERANCE, or_else
+from .checks import PEER_TOLERANCE, TOLERANCE, bounds, or_else
 from .model import Model
-from .runs import Result, Run
+from .runs import Result
 from .sums import log10_sum
 
 PROMPT_SECONDS = 1.0
@@ -20,8 +20,7 @@ def precision(value: float) -> float:
 def check(result: Result, answer: dict[str, Any], model: Model) -> Iterator[str]:
     """Every fault of aogrid's JSON result. Notes in `result` whether it could be scored again."""
     status, assignment = answer["status"], answer["assignment"]
-    lower = or_else(answer["lower_log10"], -math.inf)
-    upper = -math.inf if status == "infeasible" else or_else(answer["upper_log10"], math.inf)
+    lower, upper = bounds(answer)
     if lower > upper + TOLERANCE or (status == "solved" and not upper - lower <= TOLERANCE):
         yield f"{status}, but the bounds are {lower} and {upper}"
     for peer in result.peers:
@@ -40,7 +39,7 @@ def check(result: Result, answer: dict[str, Any], model: Model) -> Iterator[str]
         if abs(or_else(answer["log10"], value) - value) > TOLERANCE:
             yield f"log10 is {answer['log10']}, but the assignment scores {value}"
     for peer in result.peers:
-        if (bound := _upper(peer)) is not None and lower > bound + precision(bound):
+        if (bound := peer.bound) is not None and lower > bound + precision(bound):
             message = f"the lower bound {lower} is above {peer.solver}'s upper bound {bound}"
             if result.rescored:
                 result.refutations.append(message)
@@ -59,18 +58,14 @@ def groups(results: list[Result]) -> dict[str, list[Result]]:
 
     def is_looser(result: Result) -> bool:
         ours = or_else(result.ours.upper_log10, math.inf)
-        bounds = (_upper(peer) for peer in result.peers)
-        return any(bound is not None and ours > bound + precision(bound) for bound in bounds)
+        theirs = (peer.bound for peer in result.peers)
+        return any(bound is not None and ours > bound + precision(bound) for bound in theirs)
 
     return {
         "no answer or no finite bound within 1 s": list(filter(is_late, results)),
         "upper bound looser than a peer's": list(filter(is_looser, results)),
         "not scored again": [result for result in results if not result.rescored],
     }
-
-
-def _upper(peer: Run) -> float | None:
-    return peer.log10 if peer.proved else peer.upper_log10
 
 
 def _fits(assignment: list[int | None], model: Model) -> bool:

@@ -6,7 +6,7 @@ from decimal import Decimal
 from statistics import fmean, median
 from typing import Any
 
-from .checks import TOLERANCE, or_else
+from .checks import TOLERANCE, bounds, or_else
 from .model import Model
 from .runs import Result
 
@@ -29,9 +29,7 @@ def _references(result: Result) -> list[tuple[str, float, float]]:
 
 def check(result: Result, answer: dict[str, Any], _: Model) -> Iterator[str]:
     """Every fault of aogrid's JSON result."""
-    lower = or_else(answer["lower_log10"], -math.inf)
-    infeasible = answer["status"] == "infeasible"
-    upper = -math.inf if infeasible else or_else(answer["upper_log10"], math.inf)
+    lower, upper = bounds(answer)
     if answer["status"] == "solved" and not lower == answer["log10"] == upper:
         yield f"solved, but the value {answer['log10']} has the bounds {lower} and {upper}"
     for source, value, precision in _references(result):

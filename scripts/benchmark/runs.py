@@ -14,6 +14,11 @@ class Run:
     upper_log10: float | None = None
     flags: str = ""
 
+    @property
+    def bound(self) -> float | None:
+        """The log10 that it claims no assignment exceeds."""
+        return self.log10 if self.proved else self.upper_log10
+
 
 @dataclass(frozen=True)
 class Point:
