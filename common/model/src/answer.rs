@@ -36,6 +36,7 @@ impl Task {
     }
 }
 
+/// What has been proved of an answer.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Status {
@@ -84,7 +85,7 @@ pub struct Answer {
     /// The assignment's own value in the original model, unless its sum is too wide to know.
     /// For a sum, its value if the status is [`Status::Solved`], and an estimate otherwise.
     pub log10: Option<f64>,
-    /// These two hold with certainty.
+    /// This and `upper_log10` hold with certainty.
     pub lower_log10: Option<f64>,
     pub upper_log10: Option<f64>,
     /// For a cost model, in place of those three: the assignment's cost, and a bound on the least.
@@ -116,6 +117,7 @@ pub struct Answer {
     pub stats: Stats,
 }
 
+/// An estimate of a sum, with its confidence interval.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Confidence {
     /// The least probability with which the interval holds the true value.
@@ -129,6 +131,7 @@ pub struct Confidence {
     pub standard_error_log10: f64,
 }
 
+/// One of the best assignments in a list.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Solution {
     /// Absent if the sum is too wide to know.
@@ -218,6 +221,7 @@ impl Answer {
         asked.into_iter().filter_map(|var| Some((var, (*states.get(var)?)?))).collect()
     }
 
+    /// Its bounds and counts, without the assignment.
     pub fn progress(&self) -> Progress {
         let Self { seconds, lower_log10, upper_log10, cost, lower_cost, confidence, .. } = *self;
         let (nodes, done) = (self.stats.nodes, (self.status != Status::Stopped).then_some(1.0));

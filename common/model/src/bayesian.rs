@@ -5,7 +5,7 @@ use crate::{Cost, Factor, Model, Names, VarId};
 /// How far from one a row of rounded probabilities may sum.
 const ROW_TOLERANCE: f64 = 1e-3;
 
-pub(crate) fn sums_to_one<'a>(costs: impl Iterator<Item = &'a Cost>) -> bool {
+fn sums_to_one<'a>(costs: impl Iterator<Item = &'a Cost>) -> bool {
     (costs.map(|cost| (-cost).exp()).sum::<f64>() - 1.0).abs() <= ROW_TOLERANCE
 }
 

@@ -12,6 +12,7 @@ use crate::names::{check_encoding, unknown_name, unknown_state};
 use crate::validate::unknown_variable;
 use crate::{Cost, Evidence, Factor, Legend, Model, Names, State, VarId};
 
+/// Looks up the variables and states of one model. Its errors are messages for the user.
 pub struct Finder {
     /// Of the user's variables.
     domains: Vec<usize>,
@@ -85,6 +86,7 @@ impl Finder {
         self.names.is_empty() || self.folded().has_numbers
     }
 
+    /// The variable that a name or an index stands for.
     pub fn variable(&self, text: &str) -> Result<VarId, String> {
         if let Some(var) = self.named(text) {
             return Ok(var);
@@ -121,6 +123,7 @@ impl Finder {
         exact.or_else(alike).map(|state| state as State)
     }
 
+    /// The state of `var` that a name or an index stands for.
     pub fn state(&self, var: VarId, text: &str) -> Result<State, String> {
         if let Some(state) = self.named_state(var, text) {
             return Ok(state);

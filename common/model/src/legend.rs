@@ -7,12 +7,13 @@ use crate::{Cost, Model, Names, State, cost_to_log10};
 /// Up to this total, rounding stays far below one unit even when costs are averaged.
 const LARGEST_AVERAGED_TOTAL: u64 = 1 << 39;
 /// Up to this total, whole numbers add up exactly.
-pub(crate) const LARGEST_TOTAL: u64 = 1 << 53;
+const LARGEST_TOTAL: u64 = 1 << 53;
 /// The solver's tolerances suit totals up to about two to this power,
 const LOG2_USUAL_TOTAL: u32 = 12;
 /// and differences down to one over two to this one.
 const LOG2_FINEST: u32 = 20;
 
+/// What turns the states and costs of a model back into the terms of its user.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Legend {
@@ -24,6 +25,7 @@ pub struct Legend {
     pub units: Option<CostUnits>,
 }
 
+/// How the whole-number costs of a file were scaled.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CostUnits {
     /// What a cost of one in the file is in the model. A power of two, so that nothing is rounded.
@@ -32,6 +34,16 @@ pub struct CostUnits {
     pub ceiling: Option<u64>,
     /// Whether the totals are so large that costs may only be added and compared.
     pub is_vast: bool,
+}
+
+/// A whole-number cost from a file, as the model holds it. From `top` on, it is forbidden.
+pub(crate) fn checked_cost(cost: u128, top: Option<u128>) -> Result<Cost, String> {
+    if top.is_some_and(|top| cost >= top) {
+        return Ok(Cost::INFINITY);
+    } else if cost > LARGEST_TOTAL.into() {
+        return Err(format!("the cost {cost} is above 2^53, beyond which sums are not exact"));
+    }
+    Ok(cost as Cost)
 }
 
 impl CostUnits {
@@ -86,6 +98,7 @@ impl Legend {
         Some((cost / units.unit - 0.125).ceil() as u64)
     }
 
+    /// Checks that it can belong to this model.
     pub fn validate(&self, model: &Model) -> Result<(), String> {
         let is_sound = |units: CostUnits| units.unit > 0.0 && units.unit <= 1.0;
         if self.auxiliary > model.domains.len() || !self.units.is_none_or(is_sound) {

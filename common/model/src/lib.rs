@@ -18,6 +18,7 @@ pub mod generate;
 mod legend;
 mod model;
 mod names;
+mod room;
 #[cfg(feature = "testing")]
 pub mod testing;
 mod text;

@@ -15,6 +15,11 @@ pub fn cost_to_log10(cost: Cost) -> f64 {
     0.0 - cost / std::f64::consts::LN_10
 }
 
+/// The cost of an entry in a hard constraint.
+pub(crate) fn allowed_if(holds: bool) -> Cost {
+    if holds { 0.0 } else { Cost::INFINITY }
+}
+
 /// A table of costs over distinct variables.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Factor {

@@ -1,13 +1,14 @@
 //! What users call their variables and states.
 
 use std::borrow::Cow;
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::validate::repeated;
 use crate::{State, VarId};
 
+/// The names of a variable and of its states.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Variable {
     pub name: String,
@@ -71,11 +72,6 @@ impl Variable {
     }
 }
 
-fn repeated<'a>(mut names: impl Iterator<Item = &'a String>) -> Option<&'a String> {
-    let mut seen = HashSet::new();
-    names.find(|&name| !seen.insert(name))
-}
-
 /// Names reach terminals, which a control character could drive.
 fn check_name(name: &str) -> Result<(), String> {
     check_encoding(name)?;
@@ -94,7 +90,7 @@ pub(crate) fn check_encoding(text: &str) -> Result<(), String> {
 }
 
 /// The candidate that takes fewest edits to reach from `text`, whatever the letter case.
-pub(crate) fn nearest<'a>(text: &str, all: impl Iterator<Item = &'a String>) -> Option<&'a String> {
+fn nearest<'a>(text: &str, all: impl Iterator<Item = &'a String>) -> Option<&'a String> {
     let folded = |text: &str| text.chars().take(64).collect::<String>().to_lowercase();
     let text = folded(text);
     all.min_by_key(|name| strsim::osa_distance(&text, &folded(name)))

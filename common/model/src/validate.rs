@@ -1,10 +1,13 @@
 //! The invariants of models and observations, for data that comes from outside.
 
+use std::collections::HashSet;
+use std::hash::Hash;
+
 use crate::{Cost, Factor, Model, State, VarId};
 
 pub(crate) const MAX_VARIABLES: usize = 1 << 24;
 /// The most states of one variable.
-pub(crate) const MAX_DOMAIN: usize = 1 << 24;
+const MAX_DOMAIN: usize = 1 << 24;
 /// The most entries in one table.
 pub(crate) const MAX_TABLE: usize = 1 << 31;
 /// Finite costs stay below this in magnitude, so that no sum of them overflows.
@@ -39,6 +42,16 @@ pub(crate) fn unknown_variable(var: VarId, variables: usize) -> String {
     format!("variable {var} does not exist: the model has {variables}, numbered from 0")
 }
 
+/// Marks a variable in a list that may name each one once.
+pub(crate) fn mark_listed(listed: &mut [bool], var: VarId) -> Result<(), String> {
+    match listed.get(var) {
+        None => return Err(unknown_variable(var, listed.len())),
+        Some(true) => return Err(format!("variable {var} is listed twice")),
+        Some(false) => listed[var] = true,
+    }
+    Ok(())
+}
+
 pub(crate) fn check_domain(var: VarId, states: usize) -> Result<(), String> {
     if (1..=MAX_DOMAIN).contains(&states) {
         return Ok(());
@@ -51,13 +64,19 @@ pub(crate) fn joint_states(scope: &[VarId], domains: &[usize]) -> usize {
     scope.iter().fold(1, |size: usize, &var| size.saturating_mul(domains[var]))
 }
 
+/// The first item that equals an earlier one.
+pub(crate) fn repeated<T: Copy + Eq + Hash>(mut items: impl Iterator<Item = T>) -> Option<T> {
+    let mut seen = HashSet::new();
+    items.find(|&item| !seen.insert(item))
+}
+
+/// The same for a scope, which is seldom long enough to pay for hashing.
 pub(crate) fn first_repeat(scope: &[VarId]) -> Option<VarId> {
     const SHORT: usize = 32;
     if scope.len() <= SHORT {
         return (0..scope.len()).find(|&at| scope[..at].contains(&scope[at])).map(|at| scope[at]);
     }
-    let mut seen = std::collections::HashSet::new();
-    scope.iter().copied().find(|&var| !seen.insert(var))
+    repeated(scope.iter().copied())
 }
 
 /// An error continues the words "factor N".

@@ -12,6 +12,7 @@ pub use write::write_table;
 
 use crate::{Answer, Confidence, Evidence, Finder, Names, Solution, State, Status};
 
+/// One set of observations.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Case {
     /// Where it starts in its file.
@@ -23,6 +24,7 @@ pub struct Case {
 }
 
 impl Case {
+    /// About the memory that it takes.
     pub fn bytes(&self) -> usize {
         let own =
             self.evidence.as_ref().map_or_else(String::len, |evidence| size_of_val(&evidence[..]));
@@ -30,7 +32,7 @@ impl Case {
     }
 }
 
-/// Drops from each case what all of them observe anyway. One that contradicts that becomes an error.
+/// Drops from each case what all of them observe anyway. A case that contradicts it is an error.
 pub fn set_apart(cases: &mut [Case], common: &Evidence, finder: &Finder) {
     let mut known = vec![None; finder.domains().len()];
     common.iter().for_each(|&(var, state)| known[var] = Some(state));
@@ -51,6 +53,7 @@ pub struct Batch {
     pub rows: Vec<Row>,
 }
 
+/// The answer to a [`Case`], or why it has none.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Row {
     pub line: usize,

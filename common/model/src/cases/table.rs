@@ -6,7 +6,7 @@ use std::path::Path;
 use csv::{Position, Reader, ReaderBuilder, StringRecord, Trim};
 
 use super::Case;
-use crate::formats::room::Room;
+use crate::room::Room;
 use crate::text::{self, MOST_WHOLE_BYTES};
 use crate::{Evidence, Finder, ReadError, State, VarId};
 
@@ -26,7 +26,7 @@ enum Column {
     Blank,
 }
 
-/// `None` if the cell observes nothing.
+/// The state of `var` that a cell names. `None` if it observes nothing.
 pub fn state_in_cell(finder: &Finder, var: VarId, cell: &str) -> Result<Option<State>, String> {
     if GAPS.iter().any(|gap| gap.eq_ignore_ascii_case(cell)) {
         return Ok(finder.named_state(var, cell));

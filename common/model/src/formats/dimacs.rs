@@ -3,10 +3,10 @@
 
 use std::sync::Arc;
 
-use super::room::{Room, check_variables};
 use super::sparse::Sparse;
-use super::wcsp::whole_cost;
 use super::{ModelFile, Source, significant};
+use crate::legend::checked_cost;
+use crate::room::{Room, check_variables};
 use crate::text::Words;
 use crate::{Cost, CostUnits, Legend, Model, Names, ReadError, State, VarId, Variable};
 
@@ -60,16 +60,15 @@ struct Reader {
 }
 
 fn read(source: Source, is_weighted: Option<bool>) -> Result<ModelFile, ReadError> {
-    let (path, room, (header, literals, clauses)) =
-        (source.path, source.room(), Default::default());
+    let (path, room) = (source.path, source.room());
     let mut reader = Reader {
         words: source.words(),
         room,
         is_weighted,
-        header,
+        header: None,
         has_percent: false,
-        literals,
-        clauses,
+        literals: Vec::new(),
+        clauses: Vec::new(),
     };
     while reader.advance()? {
         if reader.words.word().eq_ignore_ascii_case(b"p") && reader.clauses.is_empty() {
@@ -143,7 +142,7 @@ impl Reader {
             let weight = weight
                 .ok_or_else(|| self.words.unexpected("h, or a weight that is a whole number"))?;
             let top = self.header.as_ref().and_then(|header| header.top);
-            cost = whole_cost(weight, top).map_err(|cause| self.words.error(cause))?;
+            cost = checked_cost(weight, top).map_err(|cause| self.words.error(cause))?;
         }
         let mut has_word = !is_weighted || self.advance()?;
         while has_word && self.words.word() != b"0" {

@@ -1,11 +1,11 @@
-//! Ergo: the domains, each variable's parents, each one's table, and then the names if there are any.
+//! Ergo: the domains, each variable's parents, each one's table, and then any names.
 
-use super::room::check_variables;
+use super::factors::{read_scope, read_table};
 use super::{ModelFile, Source, significant};
 use crate::bayesian::check_acyclic;
 use crate::entry::EntryParser;
+use crate::room::check_variables;
 use crate::text::Words;
-use crate::uai::read::{read_scope, read_table};
 use crate::validate::table_size;
 use crate::{Factor, Legend, Model, Names, ReadError, Variable};
 

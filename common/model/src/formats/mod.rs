@@ -3,11 +3,12 @@
 mod bif;
 mod dimacs;
 mod ergo;
+mod factors;
 mod hugin;
 mod lexer;
 mod net_builder;
-pub(crate) mod room;
 mod sparse;
+mod uai;
 mod wcsp;
 mod write_bif;
 mod xmlbif;
@@ -17,17 +18,18 @@ use std::path::Path;
 
 pub use write_bif::BifWriter;
 
+use crate::room::Room;
 use crate::text::{self, Words};
-use crate::uai::{self, TableOrder};
+use crate::uai::TableOrder;
 use crate::{Legend, Model, ReadError};
-use room::Room;
 
 /// A format is told from this much of the text.
 const HEAD_BYTES: u64 = 4096;
 
+/// Every format. Where a file's name does not decide, the first that recognises its text does.
 pub const FORMATS: [Format; 9] = [
-    Format::new("uai", &["uai"], uai::read::recognises, uai::read::read),
-    Format::new("lg", &["lg"], uai::read::recognises, uai::read::read_logarithms),
+    Format::new("uai", &["uai"], uai::recognises, uai::read),
+    Format::new("lg", &["lg"], uai::recognises, uai::read_logarithms),
     Format::new("bif", &["bif"], bif::recognises, bif::read),
     Format::new("xmlbif", &["xmlbif", "bifxml", "xml"], xmlbif::recognises, xmlbif::read),
     Format::new("net", &["net"], hugin::recognises, hugin::read),
@@ -39,6 +41,7 @@ pub const FORMATS: [Format; 9] = [
 
 type Reader = fn(Source) -> Result<ModelFile, ReadError>;
 
+/// A way to write a model in a file.
 #[derive(Clone, Copy, Debug)]
 pub struct Format {
     pub name: &'static str,
@@ -48,12 +51,14 @@ pub struct Format {
     read: Reader,
 }
 
+/// A model, and what else its file says about it.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ModelFile {
     pub model: Model,
     pub legend: Legend,
 }
 
+/// What a caller may tell [`read_model`].
 #[derive(Clone, Copy, Debug, Default)]
 pub struct ReadOptions {
     /// Without it, the file's name and its beginning decide.
@@ -65,10 +70,10 @@ pub struct ReadOptions {
 }
 
 /// What a reader is given.
-pub(crate) struct Source<'a> {
-    pub path: &'a Path,
+struct Source<'a> {
+    path: &'a Path,
     text: Box<dyn Read>,
-    pub options: ReadOptions,
+    options: ReadOptions,
     /// Whether the user or the file's name gave the format.
     is_named: bool,
 }
@@ -83,6 +88,7 @@ impl Format {
         Self { name, extensions, recognises, read }
     }
 
+    /// The format that a user names. An error lists them all.
     pub fn named(name: &str) -> Result<Self, String> {
         let format = FORMATS.into_iter().find(|format| format.name.eq_ignore_ascii_case(name));
         format.ok_or_else(|| format!("expected one of {}", FORMATS.map(|it| it.name).join(", ")))
@@ -96,11 +102,11 @@ impl Format {
 }
 
 impl Source<'_> {
-    pub fn room(&self) -> Room {
+    fn room(&self) -> Room {
         Room::new(self.options.max_bytes)
     }
 
-    pub fn words(self) -> Words {
+    fn words(self) -> Words {
         Words::new(self.path, self.text)
     }
 
@@ -111,6 +117,23 @@ impl Source<'_> {
 }
 
 /// Reads a model in any format, from stdin if the path is `-`. No table is ever normalised.
+///
+/// ```
+/// use aogrid_model::Finder;
+/// use aogrid_model::formats::{ModelFile, ReadOptions, read_model};
+///
+/// let folder = tempfile::tempdir()?;
+/// let path = folder.path().join("coin.bif");
+/// let text = "variable coin { type discrete [ 2 ] { heads, tails }; }
+///             probability ( coin ) { table 0.75, 0.25; }";
+/// std::fs::write(&path, text)?;
+///
+/// let ModelFile { model, legend } = read_model(&path, ReadOptions::default())?;
+/// let finder = Finder::new(&model, &legend);
+/// let tails = finder.state(finder.variable("coin")?, "tails")?;
+/// assert!((model.cost(&[tails]) + f64::ln(0.25)).abs() < 1e-12);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn read_model(path: &Path, options: ReadOptions) -> Result<ModelFile, ReadError> {
     let (mut rest, mut head) = (text::open(path, text::MOST_MODEL_BYTES)?, Vec::new());
     let read = rest.by_ref().take(HEAD_BYTES).read_to_end(&mut head);
@@ -140,7 +163,7 @@ pub fn read_model(path: &Path, options: ReadOptions) -> Result<ModelFile, ReadEr
 }
 
 /// The lines that are neither blank nor begin with one of these marks.
-pub(crate) fn significant<'a>(head: &'a str, marks: &'a [&str]) -> impl Iterator<Item = &'a str> {
+fn significant<'a>(head: &'a str, marks: &'a [&str]) -> impl Iterator<Item = &'a str> {
     let lines = head.split(['\n', '\r']).map(str::trim);
     lines.filter(|line| !line.is_empty() && !marks.iter().any(|mark| line.starts_with(mark)))
 }

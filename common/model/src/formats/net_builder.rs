@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 
 use super::ModelFile;
-use super::room::Room;
 use crate::bayesian::check_acyclic;
 use crate::names::unknown_name;
+use crate::room::Room;
 use crate::validate::{first_repeat, table_size};
 use crate::{Cost, Factor, Legend, Model, Names, VarId, Variable};
 

@@ -3,7 +3,8 @@
 //! One that would be large as a dense table gets auxiliary variables instead. The real variables
 //! determine these, so every count and every sum stays as it was.
 
-use super::room::Room;
+use crate::model::allowed_if;
+use crate::room::Room;
 use crate::validate::{MAX_TABLE, joint_states};
 use crate::{Cost, Factor, Model, State, VarId};
 
@@ -34,10 +35,6 @@ struct Departure {
     exception: usize,
     depth: usize,
     taken: Vec<State>,
-}
-
-fn allowed_if(holds: bool) -> Cost {
-    if holds { 0.0 } else { Cost::INFINITY }
 }
 
 impl Sparse {

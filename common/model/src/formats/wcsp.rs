@@ -1,11 +1,11 @@
 //! Weighted constraint problems, with every cost function as a default and a list of tuples.
 
-use super::room::{Room, check_variables};
+use super::factors::read_scope;
 use super::sparse::Sparse;
 use super::{ModelFile, Source, significant};
-use crate::legend::LARGEST_TOTAL;
+use crate::legend::checked_cost;
+use crate::room::{Room, check_variables};
 use crate::text::Words;
-use crate::uai::read::read_scope;
 use crate::validate::{check_scope, checked_state};
 use crate::{Cost, CostUnits, Legend, Model, ReadError};
 
@@ -16,16 +16,6 @@ pub(super) fn recognises(head: &str) -> bool {
     let is_number = |word: &&str| word.parse::<u128>().is_ok();
     matches!(&words[..], [name, numbers @ ..] if numbers.len() == 4 && numbers.iter().all(is_number)
         && name.parse::<i128>().is_err() && !["c", "h"].contains(name))
-}
-
-/// A cost as the model holds it.
-pub(super) fn whole_cost(cost: u128, top: Option<u128>) -> Result<Cost, String> {
-    if top.is_some_and(|top| cost >= top) {
-        return Ok(Cost::INFINITY);
-    } else if cost > LARGEST_TOTAL.into() {
-        return Err(format!("the cost {cost} is above 2^53, beyond which sums are not exact"));
-    }
-    Ok(cost as Cost)
 }
 
 struct Reader {
@@ -125,6 +115,6 @@ impl Reader {
         let cost = self.words.as_number();
         let cost =
             cost.ok_or_else(|| self.words.unexpected("a cost: a whole number, zero or more"))?;
-        whole_cost(cost, Some(self.top)).map_err(|cause| self.words.error(cause))
+        checked_cost(cost, Some(self.top)).map_err(|cause| self.words.error(cause))
     }
 }

@@ -7,6 +7,7 @@ use super::ModelFile;
 use super::bif::MARKS;
 use crate::{Factor, Model, Names, State, entry};
 
+/// A model that BIF can hold. It is checked first, so that a refusal writes nothing.
 pub struct BifWriter<'a> {
     model: &'a Model,
     names: &'a Names,

@@ -2,19 +2,14 @@
 
 use fastrand::Rng;
 
-use super::{cost_of, distinct, uniform};
+use super::{binary_priors, distinct};
 use crate::{Cost, Factor, Model};
 
 /// Hard clauses of `literals` literals each. Every variable also has a random prior, so that the
 /// satisfying assignments, if there are any, differ in value.
 pub fn cnf(variables: usize, clauses: usize, literals: usize, seed: u64) -> Model {
     let rng = &mut Rng::with_seed(seed);
-    let mut factors = Vec::new();
-    for var in 0..variables {
-        let prior = uniform(rng, 0.1, 0.9);
-        factors
-            .push(Factor { scope: vec![var], costs: vec![cost_of(1.0 - prior), cost_of(prior)] });
-    }
+    let mut factors = binary_priors(rng, variables, 0.1, 0.9);
     for _ in 0..clauses {
         let scope = distinct(rng, literals, variables);
         let mut costs = vec![0.0; 1 << scope.len()];

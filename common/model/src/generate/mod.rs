@@ -11,7 +11,7 @@ pub use noisy_or::noisy_or;
 pub use pairwise::{chain, grid, potts};
 pub use pedigree::pedigree;
 
-use crate::{Cost, VarId};
+use crate::{Cost, Factor, VarId};
 
 fn cost_of(probability: f64) -> Cost {
     0.0 - probability.ln()
@@ -19,6 +19,15 @@ fn cost_of(probability: f64) -> Cost {
 
 fn uniform(rng: &mut Rng, low: f64, high: f64) -> f64 {
     low + (high - low) * rng.f64()
+}
+
+/// A factor for each of the first variables, whose state 1 has a chance from `low` to `high`.
+fn binary_priors(rng: &mut Rng, variables: usize, low: f64, high: f64) -> Vec<Factor> {
+    let prior = |var| {
+        let chance = uniform(rng, low, high);
+        Factor { scope: vec![var], costs: vec![cost_of(1.0 - chance), cost_of(chance)] }
+    };
+    (0..variables).map(prior).collect()
 }
 
 /// `count` different numbers below `end`, or all of them if there are fewer, in random order.

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use super::{cost_of, distinct, uniform};
+use super::{binary_priors, cost_of, distinct, uniform};
 use crate::{Factor, Model};
 
 /// The chance of a finding that no disease causes.
@@ -14,12 +14,7 @@ const POSITIVE_SHARE: f64 = 0.6;
 pub fn noisy_or(diseases: usize, findings: usize, causes: usize, seed: u64) -> Model {
     let rng = &mut Rng::with_seed(seed);
     let domains = vec![2; diseases];
-    let mut factors = Vec::new();
-    for var in 0..diseases {
-        let prior = uniform(rng, 0.005, 0.1);
-        factors
-            .push(Factor { scope: vec![var], costs: vec![cost_of(1.0 - prior), cost_of(prior)] });
-    }
+    let mut factors = binary_priors(rng, diseases, 0.005, 0.1);
     for _ in 0..findings {
         let scope = distinct(rng, causes, diseases);
         let inhibitions: Vec<f64> = scope.iter().map(|_| uniform(rng, 0.1, 0.8)).collect();

@@ -9,6 +9,7 @@
 use fastrand::Rng;
 
 use super::{cost_of, uniform};
+use crate::model::allowed_if;
 use crate::{Cost, Factor, Model, VarId};
 
 /// The chance that a marriage joins two members of the family, which closes a loop.
@@ -124,7 +125,7 @@ impl Builder {
     fn inherit(&mut self, parent: [Simulated; 2], selector: Simulated) -> Simulated {
         let allele = self.variable(self.model.domains[parent[0].var], parent[selector.state].state);
         self.factor(&[parent[0], parent[1], selector, allele], |states| {
-            require(states[3] == states[states[2]])
+            allowed_if(states[3] == states[states[2]])
         });
         allele
     }
@@ -132,11 +133,7 @@ impl Builder {
     fn observe(&mut self, genotype: [Simulated; 2]) {
         let [first, second] = genotype.map(|allele| allele.state);
         self.factor(&genotype, |states| {
-            require(states == [first, second] || states == [second, first])
+            allowed_if(states == [first, second] || states == [second, first])
         });
     }
-}
-
-fn require(holds: bool) -> Cost {
-    if holds { 0.0 } else { Cost::INFINITY }
 }

@@ -40,6 +40,7 @@ impl ReadError {
     }
 }
 
+/// Whether the path is `-`.
 pub fn is_stdin(path: &Path) -> bool {
     path == "-"
 }

@@ -7,6 +7,7 @@ use crate::text::{COMPRESSED_EXTENSIONS, Words, is_stdin, uncompressed};
 use crate::validate::checked_state;
 use crate::{Evidence, Finder, ReadError, State};
 
+/// The layout of an evidence file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum EvidenceDialect {
     /// A count, then that many pairs of a variable and its state.

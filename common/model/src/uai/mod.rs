@@ -1,12 +1,11 @@
 //! The file formats of the UAI inference competitions: models, evidence, queries, orderings and
-//! results.
+//! results. Models are read by [`crate::formats::read_model`].
 
 mod evidence;
 mod ordering;
 mod query;
-pub(crate) mod read;
 mod result;
-mod table_order;
+pub(crate) mod table_order;
 mod write;
 
 pub use evidence::{EvidenceDialect, Observed, evidence_beside, read_evidence};

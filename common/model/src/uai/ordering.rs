@@ -4,9 +4,10 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use crate::text::Words;
-use crate::validate::unknown_variable;
+use crate::validate::mark_listed;
 use crate::{Model, ReadError, VarId};
 
+/// Writes what [`read_ordering`] reads.
 pub fn write_ordering(mut out: impl Write, ordering: &[VarId]) -> io::Result<()> {
     writeln!(out, "{}", ordering.len())?;
     ordering.iter().try_for_each(|var| writeln!(out, "{var}"))
@@ -25,11 +26,7 @@ pub fn read_ordering(path: &Path, model: &Model) -> Result<Vec<VarId>, ReadError
     let mut ordering = Vec::with_capacity(variables);
     for place in 1..=count {
         let var = words.integer(format_args!("variable {place} of {count}"))?;
-        match listed.get_mut(var) {
-            None => return Err(words.error(unknown_variable(var, variables))),
-            Some(true) => return Err(words.error(format!("variable {var} is listed twice"))),
-            Some(seen) => *seen = true,
-        }
+        mark_listed(&mut listed, var).map_err(|cause| words.error(cause))?;
         ordering.push(var);
     }
     words.expect_end(format_args!("{count} variables"))?;

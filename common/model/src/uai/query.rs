@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::evidence::file_beside;
 use crate::text::Words;
-use crate::validate::unknown_variable;
+use crate::validate::mark_listed;
 use crate::{ReadError, VarId};
 
 /// The query file that goes with a model, if there is one: `x.uai.query` for `x.uai.gz`.
@@ -12,7 +12,8 @@ pub fn query_beside(model: &Path) -> Option<PathBuf> {
     file_beside(model, "query")
 }
 
-/// Reads distinct variables of a model that has this many. As in evidence of 2010, a count of one list may come first.
+/// Reads distinct variables of a model that has this many. As in evidence of 2010, a count of
+/// one list may come first.
 pub fn read_query(path: &Path, variables: usize) -> Result<Vec<VarId>, ReadError> {
     let mut words = Words::open(path)?;
     let count = words.integer("the number of query variables")?;
@@ -33,12 +34,7 @@ pub fn read_query(path: &Path, variables: usize) -> Result<Vec<VarId>, ReadError
     let mut query = Vec::with_capacity(listed.len());
     let mut seen = vec![false; variables];
     for &(var, line) in listed {
-        let error = |cause| Err(ReadError::at_line(path, line, cause));
-        match seen.get_mut(var) {
-            None => return error(unknown_variable(var, variables)),
-            Some(true) => return error(format!("variable {var} is listed twice")),
-            Some(seen) => *seen = true,
-        }
+        mark_listed(&mut seen, var).map_err(|cause| words.error_at(line, cause))?;
         query.push(var);
     }
     Ok(query)

@@ -43,8 +43,8 @@ pub fn write_result(mut out: impl Write, answer: &Answer) -> io::Result<()> {
     out.flush()
 }
 
-/// Reads an assignment of variables with these domains from a UAI result file or a JSON result. A variable that the
-/// result leaves out is `None`.
+/// Reads an assignment of variables with these domains from a UAI result file or a JSON
+/// result. A variable that the result leaves out is `None`.
 pub fn read_assignment(path: &Path, domains: &[usize]) -> Result<Vec<Option<State>>, ReadError> {
     let mut bytes = Vec::new();
     text::open(path, text::MOST_WHOLE_BYTES)?

@@ -24,7 +24,7 @@ impl TableOrder {
     ];
 
     /// Reorders each scope so that its table, which is in this order, runs last variable fastest.
-    pub(super) fn rearrange(self, model: &mut Model) {
+    pub(crate) fn rearrange(self, model: &mut Model) {
         for factor in &mut model.factors {
             let reversed = match self {
                 Self::LastFastest => 0,
@@ -37,7 +37,7 @@ impl TableOrder {
 }
 
 /// Refuses a Bayesian network, read as the specification says, that shows signs of another order.
-pub(super) fn check(model: &Model, commented_scopes: usize) -> Result<(), String> {
+pub(crate) fn check(model: &Model, commented_scopes: usize) -> Result<(), String> {
     let factors = || model.factors.iter();
     let rows_sum_to_one =
         |factor: &Factor| rows_sum_to_one(&factor.costs, model.row_length(factor));
@@ -63,7 +63,7 @@ pub(super) fn check(model: &Model, commented_scopes: usize) -> Result<(), String
 }
 
 /// Refuses a Markov network that has a comment in every table, unless no order could differ.
-pub(super) fn check_markov(model: &Model) -> Result<(), String> {
+pub(crate) fn check_markov(model: &Model) -> Result<(), String> {
     if model.factors.iter().any(|factor| factor.scope.len() > 1) {
         let cause = "the table order is in doubt: every table has a comment, as in Markov networks \
             from pyAgrum, whose tables do not follow their scopes. Use aogrid.Model.from_pyagrum if \

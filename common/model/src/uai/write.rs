@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use crate::{Cost, Model, Names, entry};
 
+/// Writes each entry as a weight, to twelve digits.
 pub fn write_model(out: impl Write, model: &Model) -> io::Result<()> {
     write_with(out, model, entry::format)
 }

@@ -1,28 +1,26 @@
-//! Reads a model: a header, the domains, every factor's scope, then every factor's table.
+//! UAI models: a header, the domains, every factor's scope, then every factor's table.
 
-use super::table_order;
+use super::factors::{TRUSTED_COUNT, read_scope, read_table};
+use super::{ModelFile, Source, significant};
 use crate::entry::EntryParser;
-use crate::formats::room::{Room, check_variables};
-use crate::formats::{ModelFile, Source, significant};
+use crate::room::{Room, check_variables};
 use crate::text::Words;
-use crate::validate::{joint_states, table_size, wrong_length};
-use crate::{Factor, Model, ReadError, VarId};
+use crate::uai::table_order;
+use crate::validate::table_size;
+use crate::{Factor, Model, ReadError};
 
-/// A count in a file is only a promise: room for more items than this is made as they arrive.
-const TRUSTED_COUNT: usize = 1 << 20;
-
-pub(crate) fn recognises(head: &str) -> bool {
+pub(super) fn recognises(head: &str) -> bool {
     let first = significant(head, &["#"]).flat_map(str::split_ascii_whitespace).next();
     matches!(first, Some("markov" | "bayes"))
 }
 
-pub(crate) fn read(source: Source) -> Result<ModelFile, ReadError> {
+pub(super) fn read(source: Source) -> Result<ModelFile, ReadError> {
     let mut parser = EntryParser::of_weights();
     parser.expected = "a number that is finite and not negative; logarithms need --format lg";
     read_with(source, parser)
 }
 
-pub(crate) fn read_logarithms(source: Source) -> Result<ModelFile, ReadError> {
+pub(super) fn read_logarithms(source: Source) -> Result<ModelFile, ReadError> {
     read_with(source, EntryParser::of_logarithms())
 }
 
@@ -110,53 +108,4 @@ impl Reader {
         }
         words.expect_end(format_args!("the {} tables", factors.len())).map(|()| commented)
     }
-}
-
-/// The variables of factor `index`, which have yet to be checked.
-pub(crate) fn read_scope(
-    words: &mut Words,
-    index: usize,
-    arity: usize,
-    variables: usize,
-) -> Result<Vec<VarId>, ReadError> {
-    if arity > variables {
-        return Err(words.error(format_args!(
-            "factor {index} has {arity} variables, but the model has only {variables}"
-        )));
-    }
-    let mut scope = Vec::with_capacity(arity);
-    for _ in 0..arity {
-        scope.push(words.integer(format_args!("a variable of factor {index}"))?);
-    }
-    Ok(scope)
-}
-
-/// Fills the table of factor `index`, which the file says has `size` entries.
-pub(crate) fn read_table(
-    words: &mut Words,
-    parser: &mut EntryParser,
-    index: usize,
-    size: usize,
-    Factor { scope, costs }: &mut Factor,
-    domains: &[usize],
-) -> Result<(), ReadError> {
-    if size != joint_states(scope, domains) {
-        let cause = wrong_length(size, scope, domains);
-        return Err(words.error(format_args!("factor {index} {cause}")));
-    }
-    costs.reserve_exact(size.min(TRUSTED_COUNT));
-    for entry in 0..size {
-        if !words.advance()? {
-            return Err(words.error(format!(
-                "the file ends after {entry} of the {size} entries of factor {index}"
-            )));
-        }
-        let Some(cost) = parser.cost(words) else {
-            return Err(
-                words.unexpected(format!("an entry of factor {index} ({})", parser.expected))
-            );
-        };
-        costs.push(cost);
-    }
-    Ok(())
 }
