@@ -15,8 +15,7 @@ use fastrand::Rng;
 use crate::aobb::Aobb;
 use crate::{Cache, NodeSearch, Ordered, Space, Subproblem, Sums};
 
-const TICKS_PER_POLL: Ticks = 1 << 20;
-
+/// The work that each step of [`solve`] may take.
 #[derive(Clone, Copy)]
 pub struct Effort {
     pub ordering: Ticks,
@@ -25,15 +24,18 @@ pub struct Effort {
     pub search: Ticks,
 }
 
+/// What [`solve`] found out within its effort.
 pub struct Attempt {
     /// Whether nothing is cheaper than the solution or, if there is none, than the cutoff.
     pub finished: bool,
+    /// No assignment costs less.
     pub lower: Cost,
     /// The best found below the cutoff.
     pub solution: Option<(Cost, Vec<State>)>,
     pub nodes: u64,
 }
 
+/// Looks for the best assignment of `part` below the cutoff.
 /// `None` if the meter is stopped or the system refuses the memory.
 pub fn solve(
     part: Network,
@@ -69,11 +71,7 @@ pub fn solve(
     let cache =
         Cache::with_bytes(if space.partition().is_exact() { 0 } else { effort.heuristic / 10 });
     let mut search = Aobb::new(Subproblem::new(&space, &cache, &ordered.root(), cutoff), true);
-    meter.within(effort.search, |meter| {
-        while !search.is_finished() && !meter.exhausted() {
-            search.run(meter.left().min(TICKS_PER_POLL), meter);
-        }
-    });
+    meter.within(effort.search, |meter| search.finish(meter));
     let priced = |mut states: Vec<State>| {
         let cost = space.cost_of(0..states.len(), &states);
         states.pop();

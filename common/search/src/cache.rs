@@ -109,6 +109,7 @@ const LEAST_LESSONS: usize = 512;
 /// and no more than this are noted meanwhile.
 const MOST_LESSONS: usize = 1 << 13;
 
+/// Bounds and optima of subproblems. They hold only for the [`crate::Space`] they were found in.
 #[derive(Default)]
 pub struct Cache {
     pairs: Vec<Pair>,
@@ -181,6 +182,7 @@ impl Cache {
         (lessons.len() >= LEAST_LESSONS).then(|| std::mem::take(&mut *lessons))
     }
 
+    /// Stores what another cache has noted.
     pub fn learn(&self, lessons: &[Lesson]) {
         lessons.iter().for_each(|&Lesson(key, entry, nodes)| self.store(key, entry, nodes));
     }

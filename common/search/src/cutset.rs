@@ -16,10 +16,12 @@ use fastrand::Rng;
 
 use crate::{Finding, NodeSearch, Ordered, Space, Subproblem};
 
+/// Where conditioning ends and elimination begins.
 #[derive(Clone, Copy)]
 pub struct Settings {
     /// The induced width that is eliminated. One gives a cycle cutset.
     pub width: usize,
+    /// Whether to eliminate the cheap variables after each conditioning.
     pub interleave: bool,
     /// For the tables of one elimination.
     pub memory: u64,
@@ -36,6 +38,7 @@ struct Level {
     states: Vec<State>,
 }
 
+/// A [`NodeSearch`] that conditions its subproblem depth first.
 pub struct Cutset<'a> {
     subproblem: Subproblem<'a>,
     settings: Settings,
@@ -137,7 +140,7 @@ impl<'a> Cutset<'a> {
 
 impl NodeSearch for Cutset<'_> {
     fn run(&mut self, ticks: Ticks, meter: &mut Meter) {
-        let until = meter.spent() + ticks;
+        let until = meter.spent().saturating_add(ticks);
         while let Some(network) = self.unvisited.take_if(|_| meter.spent() < until) {
             if self.visit(network.clone(), meter).is_none() {
                 return self.unvisited = Some(network);

@@ -10,6 +10,7 @@ use aogrid_model::{Cost, State, VarId};
 use crate::open_sets::{Bounding, Choice, OpenSets};
 pub use crate::open_sets::{Conditioned, Decision};
 
+/// A search of some conditioning sets, one dive at a time.
 pub struct DynamicSearch<'a> {
     propagation: Propagation<'a>,
     open: OpenSets,
@@ -26,6 +27,7 @@ struct Propagation<'a> {
 }
 
 impl<'a> DynamicSearch<'a> {
+    /// `conflicts` are those of an earlier search, and `guide` has the states to try first.
     pub fn new(
         network: &'a Network,
         open: Vec<Conditioned>,

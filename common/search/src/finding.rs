@@ -3,6 +3,11 @@
 use aogrid_model::{Cost, State, VarId};
 use serde::{Deserialize, Serialize};
 
+/// A piece of graph that is handed back ends once it has this many open nodes,
+pub(crate) const ENOUGH_OPEN_NODES: usize = 24;
+/// or this many nodes in all.
+pub(crate) const ENOUGH_FINDINGS: usize = 1000;
+
 /// An OR node of the context-minimal graph: the subproblem below a variable, given its context.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct NodeId {

@@ -7,6 +7,7 @@ use multiversion::multiversion;
 use crate::Space;
 use crate::space::Lanes;
 
+/// Passes over a whole space, each of which looks only for what beats those before it.
 pub struct Lds<'a> {
     space: &'a Space,
     /// Only assignments with less excess than this matter.

@@ -13,6 +13,17 @@
 //! let (cost, states) = attempt.unwrap().solution.unwrap();
 //! assert!((cost - model.cost(&states)).abs() < 1e-9);
 //! ```
+//!
+//! [`NodeSearch`] shows those steps one by one. An [`Ordered`] network and a heuristic make a
+//! [`Space`], and each node of that is a [`Subproblem`].
+//!
+//! | To | Use |
+//! |---|---|
+//! | Solve a node exactly | [`aobb`], [`best_first`], [`rbfaoo`], [`cutset`] |
+//! | Solve a network in an order of its own | [`dynamic`], [`join_tree`], [`afse`] |
+//! | Find good assignments | [`lds`], [`local`] |
+//! | List the best assignments | [`m_best`] |
+//! | Sum a heavily constrained network | [`counting`], on the clauses of [`sat`] |
 
 pub mod afresh;
 pub mod afse;
@@ -23,6 +34,7 @@ pub mod counting;
 pub mod cutset;
 pub mod dynamic;
 mod finding;
+mod from_cache;
 pub mod join_tree;
 pub mod lds;
 pub mod local;

@@ -17,6 +17,7 @@ const OPEN_NODES_PER_BACKTRACK: usize = 25;
 /// What a decision in an open node takes, with the copies that a lease makes of it.
 const DECISION_BYTES: u64 = 6 * size_of::<Decision>() as u64;
 
+/// One step of conditioning.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Decision {
     pub(crate) var: u32,

@@ -27,6 +27,7 @@ pub struct Ordered {
 }
 
 impl Ordered {
+    /// Renumbers the network, and notes that on the trail.
     pub fn new(network: &Network, tree: &PseudoTree, trail: &mut Trail, meter: &mut Meter) -> Self {
         meter.spend(2 * network.pass_ticks());
         let mut network = trail.reorder(network, tree.postorder());
@@ -39,15 +40,18 @@ impl Ordered {
         Self { chain, tree: OnceLock::new(), ..self }
     }
 
+    /// It is built when first asked for, since it is not serialised.
     pub fn tree(&self) -> &PseudoTree {
         let build = if self.chain { PseudoTree::chain_of } else { PseudoTree::of };
         self.tree.get_or_init(|| build(&self.network, &mut Meter::of(0)))
     }
 
+    /// The node of the whole problem.
     pub fn root(&self) -> NodeId {
         NodeId { var: self.network.variables(), context: Vec::new() }
     }
 
+    /// The number of states that a search sees: one for the root and for a summed variable.
     pub fn domain(&self, var: VarId) -> usize {
         self.network.domains.get(var).copied().filter(|_| !self.is_summed(var)).unwrap_or(1)
     }
@@ -57,7 +61,7 @@ impl Ordered {
     }
 
     /// Whether `var` is the highest variable of a sum.
-    pub fn is_sum(&self, var: VarId) -> bool {
+    pub(crate) fn is_sum(&self, var: VarId) -> bool {
         self.is_summed(var) && !self.is_summed(self.tree().parent(var))
     }
 

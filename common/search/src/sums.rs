@@ -15,6 +15,7 @@ use crate::cache::{Entry, Key};
 
 const LOOK_UP_TICKS: Ticks = 40;
 
+/// Does the sums that the searches of a [`crate::Space`] reach, on any number of threads.
 pub struct Sums {
     plan: SumPlan,
     known: Cache,

@@ -2,7 +2,7 @@
 //!
 //! It eliminates in an unconstrained order. A maximised variable is not maximised out: each of its
 //! states gives a table of its own, so a message is a set of tables. Sets are cut down to a given
-//! size by [`cluster`]ing. Each *member* that is kept is the true message of one assignment of the
+//! size by clustering. Each *member* that is kept is the true message of one assignment of the
 //! variables eliminated so far. The true message of any other assignment costs at least as much,
 //! entry by entry, as some *envelope*.
 
@@ -19,6 +19,7 @@ use cluster::Element;
 /// The kernel indexes a table with 32 bits.
 const LARGEST_TABLE: usize = 1 << 31;
 
+/// What one pass has found.
 pub struct Outcome {
     /// No assignment costs less.
     pub lower: Cost,
@@ -29,6 +30,7 @@ pub struct Outcome {
     pub is_exact: bool,
 }
 
+/// Why a pass did not reach its end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum GaveUp {
     /// The meter is stopped, or its allowance does not suffice.
@@ -184,21 +186,12 @@ impl Pass<'_, '_, '_> {
                         View { scope: &right.scope, costs: b },
                     ];
                     let (inputs, mut out) = ([&pair, tables].concat(), vec![0.0; entries]);
-                    self.meter.spend(
-                        2 * entries as Ticks
-                            + match keep.len() < joint.len() {
-                                true => self.kernel.eliminate(
-                                    Sum::PLAIN,
-                                    domains,
-                                    &inputs,
-                                    keep,
-                                    &mut out,
-                                ),
-                                false => self
-                                    .kernel
-                                    .eliminate(Minimise, domains, &inputs, keep, &mut out),
-                            },
-                    );
+                    let ticks = if keep.len() < joint.len() {
+                        self.kernel.eliminate(Sum::PLAIN, domains, &inputs, keep, &mut out)
+                    } else {
+                        self.kernel.eliminate(Minimise, domains, &inputs, keep, &mut out)
+                    };
+                    self.meter.spend(2 * entries as Ticks + ticks);
                     out
                 };
                 let member = product(&of_left.member, &of_right.member);

@@ -10,8 +10,6 @@ mod solution;
 mod split;
 mod survey;
 
-pub(crate) use solution::just_above;
-
 use aogrid_inference::{Meter, TIE, Ticks, argmin, least};
 use aogrid_model::{Cost, State, VarId};
 use multiversion::multiversion;
@@ -65,6 +63,7 @@ struct Frame {
     attainable: Cost,
 }
 
+/// A depth-first [`NodeSearch`], which needs no memory but its frames and the cache.
 pub struct Aobb<'a> {
     space: &'a Space,
     cache: &'a Cache,
@@ -148,6 +147,7 @@ impl NodeSearch for Aobb<'_> {
 }
 
 impl<'a> Aobb<'a> {
+    /// With `rotates` it is BRAOBB: independent subproblems take turns, so a solution comes early.
     pub fn new(subproblem: Subproblem<'a>, rotates: bool) -> Self {
         let Subproblem { space, cache, top, assignment, base, limit } = subproblem;
         let mut frames = vec![Frame::default(); space.nodes.len()];

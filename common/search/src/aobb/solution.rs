@@ -6,13 +6,7 @@ use aogrid_model::{Cost, State, VarId};
 
 use super::{Aobb, Frame, Status};
 use crate::NodeSearch;
-
-const TICKS_PER_POLL: Ticks = 1 << 20;
-
-/// The budget of a repeated search, with enough to spare that rounding cannot hide the known solution.
-pub(crate) fn just_above(cost: Cost) -> Cost {
-    (cost + 1e-8).next_up()
-}
+use crate::subproblem::just_above;
 
 impl Aobb<'_> {
     /// The best solution at hand for a node whose frame is current, as of the last survey.
@@ -57,9 +51,7 @@ impl Aobb<'_> {
     fn best_state(&mut self, var: VarId, budget: Cost, meter: &mut Meter) -> Option<State> {
         self.top = var;
         self.frames[var] = Frame { limit: budget, ..Frame::default() };
-        while !self.is_finished() && !meter.stopped() {
-            self.run(TICKS_PER_POLL, meter);
-        }
+        meter.within(Ticks::MAX, |meter| self.finish(meter));
         (self.frames[var].status == Status::Solved).then_some(self.frames[var].best_state)
     }
 }

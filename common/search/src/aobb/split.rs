@@ -5,7 +5,7 @@ use aogrid_model::{Cost, State};
 
 use super::{Aobb, Status};
 use crate::Finding;
-use crate::subproblem::{ENOUGH_FINDINGS, ENOUGH_OPEN_NODES};
+use crate::finding::{ENOUGH_FINDINGS, ENOUGH_OPEN_NODES};
 
 /// A node with less than one part in this many of the search so far is cheap to start again.
 const NEGLIGIBLE_SHARE: u64 = 32;

@@ -1,7 +1,7 @@
 //! Searches on an explicit context-minimal graph: AOBF, and its hybrids with depth-first search.
 //!
-//! They share the [`graph`] and the two ways to [`walk`] it, and differ in when they take which.
-//! Once the graph fills its memory, its values go into the cache, and [`bounded`] searches go on
+//! They share the graph and the two ways to walk it, and differ in when they take which.
+//! Once the graph fills its memory, its values go into the cache, and bounded searches go on
 //! from them.
 
 mod aaobf;
@@ -40,6 +40,7 @@ enum Phase<'a> {
     Bounded(Bounded<'a>),
 }
 
+/// A [`NodeSearch`] on an explicit graph, which its schedule makes one algorithm or another.
 pub struct BestFirst<'a, S> {
     schedule: S,
     phase: Phase<'a>,

@@ -48,7 +48,7 @@ pub struct Messages<'a> {
     /// For each maximised variable, a table that is infinite at its deleted states.
     masks: Vec<Table>,
     /// How many states each variable has left.
-    pub left: Vec<usize>,
+    left: Vec<usize>,
     pub fixed: Vec<Option<State>>,
     pending: Vec<usize>,
     out: Vec<Cost>,

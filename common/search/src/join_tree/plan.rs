@@ -11,10 +11,8 @@ use fastrand::Rng;
 
 use super::messages::Messages;
 use super::shape::Shape;
-use super::tree::JoinTree;
+use super::tree::{FRESH_ENTRY_TICKS, JoinTree};
 
-/// Touching new memory costs more than the arithmetic.
-pub const FRESH_ENTRY_TICKS: Ticks = 3;
 /// The kernel indexes a table with 32 bits.
 const LARGEST_CLUSTER: usize = 1 << 30;
 /// Passes over a tree that it takes to bound it at every root.

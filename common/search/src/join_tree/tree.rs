@@ -1,12 +1,14 @@
 //! A join tree with its tables and its messages towards the root. Searches share it.
 
 use aogrid_inference::kernel::{Kernel, Minimise};
-use aogrid_inference::{Meter, Network, Table, View, table_size};
+use aogrid_inference::{Meter, Network, Table, Ticks, View, table_size};
 use aogrid_model::{Cost, VarId};
 
 use super::shape::{Shape, union};
 use super::slicing::Eliminator;
 
+/// Touching new memory costs more than the arithmetic.
+pub(super) const FRESH_ENTRY_TICKS: Ticks = 3;
 /// A cluster's tables are added up in advance while their sum has no more entries than this.
 const SMALL_TABLE: usize = 1024;
 
@@ -172,7 +174,7 @@ impl JoinTree {
             let inputs: Vec<_> = tables.chain(link.inputs.iter().map(message)).collect();
             let mut costs = vec![0.0; table_size(&link.scope, &self.domains)];
             meter.spend(eliminator.eliminate(kernel, &inputs, &link.scope, &mut costs));
-            meter.spend(super::plan::FRESH_ENTRY_TICKS * costs.len() as u64);
+            meter.spend(FRESH_ENTRY_TICKS * costs.len() as u64);
             self.upward.push(costs);
         }
         Some(())

@@ -24,6 +24,7 @@ struct Axis {
     first_field: usize,
 }
 
+/// An assignment under single changes. It takes every variable as maximised.
 pub struct Annealer<'a> {
     network: &'a Network,
     links: Vec<Vec<Link>>,

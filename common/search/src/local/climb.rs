@@ -8,6 +8,7 @@ use aogrid_model::{Cost, State, VarId};
 
 use super::GAIN;
 
+/// Scores and improves assignments of the maximised variables.
 pub struct Climber<'a> {
     network: &'a Network,
     plan: &'a SumPlan,

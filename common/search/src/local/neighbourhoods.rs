@@ -21,6 +21,7 @@ pub enum Scoring<'a> {
     Whole(Cost),
 }
 
+/// Improves an assignment step by step, and adapts the size of its steps.
 pub struct Neighbourhoods<'a> {
     network: &'a Network,
     incidence: Vec<Vec<usize>>,
@@ -38,6 +39,7 @@ impl<'a> Neighbourhoods<'a> {
         }
     }
 
+    /// For a network with sums.
     pub fn scored_by(self, scoring: Scoring<'a>) -> Self {
         Self { scoring, ..self }
     }

@@ -34,6 +34,7 @@ impl List {
     }
 }
 
+/// The solutions of a space in the order of their costs, found as they are asked for.
 pub struct SortedLists<'a> {
     space: &'a Space,
     /// The root's first.

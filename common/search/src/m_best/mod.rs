@@ -19,10 +19,10 @@ use std::rc::Rc;
 use aogrid_inference::{Meter, Ticks};
 use aogrid_model::{Cost, State, VarId};
 
+use crate::subproblem::just_above;
 use crate::{NodeId, NodeSearch, Space};
 
 const FIRST_PATIENCE: Ticks = 30_000;
-const TICKS_PER_POLL: Ticks = 1 << 20;
 /// What a remembered subproblem takes besides its states.
 const MEMO_ENTRY_BYTES: usize = 200;
 
@@ -47,6 +47,7 @@ struct Known {
     solution: Option<Vec<State>>,
 }
 
+/// The regions that may still hold a solution for the list.
 pub struct Enumeration<'a> {
     space: &'a Space,
     solver: &'a Solver<'a>,
@@ -144,9 +145,7 @@ impl<'a> Enumeration<'a> {
         let mut cost = region.outside;
         for &child in space.open_children(var) {
             // A counted region is within the list, whatever has tied with it since.
-            let budget =
-                if region.counted { crate::aobb::just_above(lower) } else { ranking.cutoff() }
-                    - cost;
+            let budget = if region.counted { just_above(lower) } else { ranking.cutoff() } - cost;
             let Some(excess) = self.solve(child, budget, &mut assignment, meter) else {
                 self.deferred.push(Ranked(lower, region));
                 return None;
@@ -189,9 +188,7 @@ impl<'a> Enumeration<'a> {
             let mut search = (self.solver)(&node, base + budget);
             meter.spend(10 * assignment.len() as Ticks);
             meter.within(self.patience.min(meter.left().max(FIRST_PATIENCE)), |meter| {
-                while !search.is_finished() && !meter.exhausted() {
-                    search.run(meter.left().min(TICKS_PER_POLL), meter);
-                }
+                search.finish(meter);
             });
             self.nodes += search.nodes();
             let (lower, upper) = search.bounds();

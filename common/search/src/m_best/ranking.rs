@@ -28,6 +28,7 @@ impl<T> PartialEq for Ranked<T> {
 
 impl<T> Eq for Ranked<T> {}
 
+/// The least `wanted` costs that have been admitted.
 pub struct Ranking {
     wanted: usize,
     /// A solution must beat the m-th by this much to take its place.

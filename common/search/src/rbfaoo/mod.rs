@@ -21,6 +21,7 @@ const TEAM_SLICES: Ticks = 16;
 /// ζ, in units of δ.
 const CROWDING: Cost = 4.0;
 
+/// A best-first [`NodeSearch`]. It has no solution until it has the best.
 pub struct Rbfaoo<'a> {
     subproblem: Subproblem<'a>,
     overestimation: Cost,

@@ -41,7 +41,7 @@ struct Frame {
 }
 
 #[derive(Clone, Copy)]
-pub enum Step {
+enum Step {
     /// Start this node, with a threshold and a known lower bound.
     Enter(VarId, Cost, Cost),
     /// Choose a state of this node.
@@ -63,7 +63,7 @@ pub struct Settings<'a> {
 
 pub struct Walker {
     top: VarId,
-    pub step: Step,
+    step: Step,
     frames: Vec<Frame>,
     /// For each state of each active node: what it adds itself, its value, and whether that is exact.
     arcs: Vec<Cost>,

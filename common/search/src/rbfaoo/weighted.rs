@@ -26,6 +26,7 @@ struct Pass {
     var: VarId,
 }
 
+/// An anytime [`NodeSearch`], whose passes weigh the heuristic less and less.
 pub struct WeightedRbfaoo<'a> {
     subproblem: Subproblem<'a>,
     overestimation: Option<Cost>,
@@ -102,7 +103,7 @@ impl<'a> WeightedRbfaoo<'a> {
 
 impl NodeSearch for WeightedRbfaoo<'_> {
     fn run(&mut self, ticks: Ticks, meter: &mut Meter) {
-        let until = meter.spent() + ticks;
+        let until = meter.spent().saturating_add(ticks);
         while let Some(Pass { weight, cache, .. }) =
             self.pass.as_mut().filter(|_| meter.spent() < until)
         {

@@ -26,7 +26,7 @@ impl Indicators {
     }
 }
 
-/// Works in slices, and must be given the same network each time.
+/// Writes a network as a [`Cnf`]. It works in slices, and must be given the same network each time.
 #[derive(Clone, Default)]
 pub struct Encoder {
     only_zeros: bool,

@@ -31,18 +31,18 @@ impl Learning {
 
 impl Propagator {
     /// How often each variable has been in a conflict of late.
-    pub fn activities(&self) -> &[f32] {
+    pub(crate) fn activities(&self) -> &[f32] {
         &self.learning.activities
     }
 
     /// The clause that was learnt last.
-    pub fn learnt(&self) -> &[Lit] {
+    pub(crate) fn learnt(&self) -> &[Lit] {
         &self.learning.clause
     }
 
     /// Learns from a conflict on a level that [`Self::decide`] opened, and undoes that level.
     /// Returns an open literal that now follows, and the lowest level on which it does.
-    pub fn learn(&mut self, conflict: Conflict) -> (Lit, Reason, usize) {
+    pub(crate) fn learn(&mut self, conflict: Conflict) -> (Lit, Reason, usize) {
         let mut clause = std::mem::take(&mut self.learning.clause);
         self.resolve(conflict, &mut clause);
         self.minimise(&mut clause);

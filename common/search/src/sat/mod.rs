@@ -11,7 +11,8 @@ use aogrid_model::Cost;
 
 pub(crate) use cubes::commonest_cost;
 pub use encode::{Encoder, Indicators};
-pub use propagator::{Conflict, Propagator, Reason};
+use propagator::Reason;
+pub use propagator::{Conflict, Propagator};
 
 /// A Boolean variable with a truth value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -41,7 +42,7 @@ impl Lit {
 
     /// What this literal becomes when `other` takes the place of its variable.
     #[inline]
-    pub fn through(self, other: Self) -> Self {
+    pub(crate) fn through(self, other: Self) -> Self {
         if self.value() { other } else { !other }
     }
 }

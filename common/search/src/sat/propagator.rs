@@ -9,7 +9,7 @@ use super::{Clause, Cnf, Lit};
 
 /// Why a literal is true.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Reason {
+pub(crate) enum Reason {
     Decision,
     /// It is true in every model.
     Fact,
@@ -38,6 +38,7 @@ pub(super) struct Stored {
     pub last_used: Option<u64>,
 }
 
+/// A partial assignment of a [`Cnf`], with all that unit propagation draws from it.
 #[derive(Clone, Default)]
 pub struct Propagator {
     is_true: Vec<bool>,
@@ -123,7 +124,7 @@ impl Propagator {
     }
 
     /// The same for any literals, which share the level. False if they are contradictory.
-    pub fn assume(&mut self, lits: &[Lit]) -> bool {
+    pub(crate) fn assume(&mut self, lits: &[Lit]) -> bool {
         self.open_level();
         lits.iter().all(|&lit| {
             self.is_true(lit) || self.is_open(lit) && self.imply(lit, Reason::Decision).is_none()
@@ -131,7 +132,7 @@ impl Propagator {
     }
 
     /// Makes an open literal true on this level, and propagates.
-    pub fn imply(&mut self, lit: Lit, reason: Reason) -> Option<Conflict> {
+    pub(crate) fn imply(&mut self, lit: Lit, reason: Reason) -> Option<Conflict> {
         self.assign(lit, reason);
         let conflict = self.propagate();
         self.is_refuted |= conflict.is_some() && self.level() == 0;
@@ -146,7 +147,7 @@ impl Propagator {
     }
 
     /// Undoes the end of the current level.
-    pub fn shorten_trail(&mut self, len: usize) {
+    pub(crate) fn shorten_trail(&mut self, len: usize) {
         self.trail.drain(len..).for_each(|lit| self.is_true[lit.index()] = false);
         self.propagated = len;
     }

@@ -69,6 +69,7 @@ pub(crate) struct Node {
     pub ticks: Ticks,
 }
 
+/// An AND/OR graph under one heuristic. Threads share it.
 pub struct Space {
     pub ordered: Arc<Ordered>,
     pub buckets: MiniBuckets,

@@ -21,7 +21,7 @@ impl Space {
     }
 
     /// The cost of the sums among these variables.
-    pub fn sums_of(&self, vars: Range<VarId>, assignment: &[State]) -> Cost {
+    fn sums_of(&self, vars: Range<VarId>, assignment: &[State]) -> Cost {
         let mut indices = self.scratch();
         let cost = |var| {
             self.locate(var, assignment, &mut indices);
