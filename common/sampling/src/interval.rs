@@ -26,6 +26,7 @@ pub struct Interval {
 impl Interval {
     pub const EVERYTHING: Self = Self { least: Cost::NEG_INFINITY, most: Cost::INFINITY };
 
+    /// The part that both have.
     pub fn within(self, other: Self) -> Self {
         Self { least: self.least.max(other.least), most: self.most.min(other.most) }
     }

@@ -8,9 +8,13 @@
 //!
 //! let network = Network::from_model(&aogrid_model::generate::grid(30, 1.0, 1), &[]);
 //! let (rng, meter) = (&mut fastrand::Rng::with_seed(0), &mut Meter::of(10_000_000));
-//! let sum = valuation::value(network, &[0; 900], 1 << 24, &mut Kernel::default(), rng, meter).unwrap();
+//! let kernel = &mut Kernel::default();
+//! let sum = valuation::value(network, &[0; 900], 1 << 24, kernel, rng, meter).unwrap();
 //! assert!(sum.floor < sum.cost && sum.samples.is_some());
 //! ```
+//!
+//! [`importance`] and [`formulas`] draw samples into a [`Tally`], which gives an [`Interval`].
+//! [`ijgp`] estimates without samples, and an [`Explainer`] tells why evidence is impossible.
 
 mod conflict;
 pub mod formulas;
@@ -19,6 +23,7 @@ pub mod importance;
 mod interval;
 mod normal;
 mod oracle;
+mod order;
 mod sat_solver;
 mod tally;
 pub mod valuation;

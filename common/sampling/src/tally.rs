@@ -5,6 +5,22 @@ use aogrid_inference::sums::Mixture;
 use aogrid_model::Cost;
 use serde::{Deserialize, Serialize};
 
+/// The first two moments of some samples' weights, as costs.
+///
+/// ```
+/// use aogrid_inference::sums::Mixture;
+/// use aogrid_sampling::Tally;
+///
+/// let mut tally = Tally::EMPTY;
+/// for weight in [0.2, 0.4, 0.6].repeat(100) {
+///     tally.add(Mixture { cost: -f64::ln(weight), marginals: Vec::new() });
+/// }
+/// assert!((tally.mean() + f64::ln(0.4)).abs() < 1e-6);
+///
+/// // No weight exceeds one, so no sample costs less than zero.
+/// let interval = tally.interval(0.0, 0.05);
+/// assert!(interval.least < tally.mean() && tally.mean() < interval.most);
+/// ```
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Tally {
     pub samples: u64,
@@ -22,6 +38,7 @@ impl Tally {
         self.merge(Self { samples: 1, squares: 2.0 * sample.cost, total: sample });
     }
 
+    /// Counts the samples of another tally of the same sum.
     pub fn merge(&mut self, other: Self) {
         self.samples += other.samples;
         self.squares = Sum::PLAIN.merge(self.squares, other.squares);

@@ -1,7 +1,8 @@
 //! The value of a sum: exact if the allowance permits, and otherwise between certain bounds.
 //!
-//! Weighted mini-buckets overestimate it, and samples from them estimate it. To underestimate it, a cutset is fixed near the likeliest
-//! assignment and the rest is summed exactly. Each state of the cutset that is tried adds to that.
+//! Weighted mini-buckets overestimate it, and samples from them estimate it. To underestimate it,
+//! a cutset is fixed near the likeliest assignment and the rest is summed exactly. Each state of
+//! the cutset that is tried adds to that.
 
 use std::collections::{BinaryHeap, HashSet};
 
@@ -12,11 +13,10 @@ use aogrid_inference::reduce::{Rules, Trail, simplify};
 use aogrid_inference::sums::{Limits, Narrowing, SumPlan};
 use aogrid_inference::{Meter, Network, Ticks};
 use aogrid_model::{Cost, State};
-use fastrand::Rng;
-
 use aogrid_search::afresh::{self, Effort};
 use aogrid_search::local::Annealer;
 use aogrid_search::m_best::Ranked;
+use fastrand::Rng;
 
 use crate::Tally;
 use crate::importance::Proposal;
@@ -30,6 +30,7 @@ const PLANNED_SLICES: f64 = 6.0;
 /// Enough for a narrow interval even at a tiny risk.
 const BEAMS: Ticks = 200;
 
+/// What [`value`] knows of a sum. If it is exact, the two bounds are equal.
 pub struct Valuation {
     /// The cost is at least this,
     pub floor: Cost,

@@ -26,9 +26,10 @@ use fastrand::Rng;
 pub use recipe::Recipe;
 
 use crate::Tally;
-use crate::ijgp::{find_order, restore_order};
+use crate::order::{find_order, restore_order};
 use scheme::{FEWEST_PILOTS, Scheme};
 
+/// What a [`Sampler`] is asked for, and what it may take.
 #[derive(Clone, Copy)]
 pub struct Options {
     /// For IJGP's clusters, and for the buckets that are eliminated.

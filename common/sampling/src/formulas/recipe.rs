@@ -14,6 +14,7 @@ const COUNTER_TICKS: Ticks = 1_000_000;
 const ELIMINATIONS: Ticks = 100_000;
 const LEAST_ELIMINATED_ENTRIES: usize = 1 << 10;
 
+/// One way to sample.
 #[derive(Clone, Copy, Debug)]
 pub struct Recipe {
     /// Whether formulas that span several assignments are drawn before any variable.

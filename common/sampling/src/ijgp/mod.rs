@@ -8,11 +8,11 @@ pub(crate) mod graph;
 
 use aogrid_inference::kernel::{Kernel, Sum};
 use aogrid_inference::minibucket::{Cap, Partition};
-use aogrid_inference::sums::{Mixture, Narrowing};
+use aogrid_inference::sums::Mixture;
 use aogrid_inference::{Meter, Network, Ticks, View, least, table_size};
 use aogrid_model::{Cost, VarId};
-use fastrand::Rng;
 
+use crate::order::{find_order, restore_order};
 use graph::{DOWN, JoinGraph, UP};
 
 /// The messages have converged when no entry moves by more than this.
@@ -25,6 +25,7 @@ const UNDAMPED_SWEEPS: usize = 3;
 const LEAST_PASSES: f64 = 24.0;
 const LOG2_FIRST_CAP: u32 = 10;
 
+/// A join graph with its messages. Propagation can be paused and resumed.
 pub struct Ijgp {
     pub(crate) graph: JoinGraph,
     /// The caller's number for each variable.
@@ -37,20 +38,6 @@ pub struct Ijgp {
     /// The most that an entry has moved in this sweep.
     movement: Cost,
     has_converged: bool,
-}
-
-/// A good elimination order, which is no worse than that of the variables' numbers.
-pub(crate) fn find_order(network: &Network, meter: &mut Meter) -> Vec<VarId> {
-    let all_summed = network.clone().with_all_summed();
-    let search = |meter: &mut Meter| Narrowing::new(&all_summed, &mut Rng::with_seed(0), meter);
-    meter.within(meter.left() / 8, search).order()
-}
-
-/// Puts marginals back in the caller's order, and drops those of any added variables.
-pub(crate) fn restore_order(marginals: Vec<Vec<f64>>, originals: &[VarId]) -> Vec<Vec<f64>> {
-    let mut restored = vec![Vec::new(); originals.len().min(marginals.len())];
-    originals.iter().zip(marginals).for_each(|(&var, marginal)| restored[var] = marginal);
-    restored
 }
 
 impl Ijgp {

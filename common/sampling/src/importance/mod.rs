@@ -33,6 +33,7 @@ struct Guard {
     ticks: Ticks,
 }
 
+/// The distribution that beams are drawn from, laid out for one set of mini-buckets.
 pub struct Proposal<'a> {
     stages: Vec<Stage<'a>>,
     /// The words that hold a partial assignment.
