@@ -15,10 +15,10 @@ use crate::values;
 
 #[derive(Args)]
 pub struct FileArgs {
-    /// A model: UAI, LG, BIF, XMLBIF, Hugin NET, Ergo, WCSP, CNF or WCNF; plain or compressed; - for stdin
+    /// A model in any of the formats, plain or compressed; - for stdin
     pub model: PathBuf,
-    /// The model's format: uai, lg, bif, xmlbif, net, ergo, wcsp, cnf or wcnf [default: from its name and its text]
-    #[arg(long, value_parser = Format::named)]
+    /// The model's format [default: from its name and its text]
+    #[arg(long, ignore_case = true, value_parser = values::format())]
     format: Option<Format>,
     /// Which variable changes fastest in a UAI model's tables, if the file leaves it in doubt
     #[arg(long, value_name = "ORDER", value_parser = values::named(&TableOrder::NAMED))]

@@ -1,5 +1,6 @@
 //! The options that limit what a process takes of its machine.
 
+use aogrid_solver::PROCESS_BYTES;
 use aogrid_worker::Resources;
 use bytesize::ByteSize;
 use clap::Args;
@@ -9,8 +10,6 @@ use crate::failure::Failure;
 use crate::output::note;
 use crate::{allocator, values};
 
-/// The code, the stacks and the allocator, before any model is read.
-pub const PROCESS_BYTES: u64 = 16 << 20;
 /// By default there is at most one thread for this much memory: each has a heap of its own.
 const BYTES_PER_THREAD: u64 = 32 << 20;
 pub const LEAST_BYTES_PER_THREAD: u64 = 16 << 20;

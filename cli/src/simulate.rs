@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use aogrid_master::simulator::{Cluster, Figures, simulate};
 use aogrid_model::Answer;
+use aogrid_solver::PROCESS_BYTES;
 use aogrid_worker::Resources;
 use bytesize::ByteSize;
 use clap::Args;
@@ -14,7 +15,7 @@ use serde::Serialize;
 use crate::failure::Failure;
 use crate::job_args::JobArgs;
 use crate::output::{Addendum, OutputArgs, Reporter};
-use crate::resource_args::{LEAST_BYTES_PER_THREAD, PROCESS_BYTES};
+use crate::resource_args::LEAST_BYTES_PER_THREAD;
 use crate::values;
 
 /// Each is a thread of this process.
@@ -80,8 +81,7 @@ impl SimulateArgs {
         if self.output.report.is_some() {
             return Err(Failure::Input("simulate writes no --report".into()));
         }
-        self.output.protect(&self.job.inputs())?;
-        let mut reporter = Reporter::new(&self.output)?;
+        let mut reporter = Reporter::new(&self.output, &self.job.inputs())?;
         let job = Arc::new(self.job.load(None, &self.output)?);
         let algorithm = job.options.algorithm;
         let mut searches = (0..job.options.dovetail).map(|place| algorithm.for_contestant(place));

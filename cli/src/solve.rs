@@ -36,8 +36,7 @@ impl SolveArgs {
     pub fn run(self, started: Instant) -> Result<(), Failure> {
         let cancel = cancel_on_signals()?;
         let resources = self.resources.resolve()?;
-        self.output.protect(&self.job.inputs())?;
-        let reporter = Reporter::new(&self.output)?;
+        let reporter = Reporter::new(&self.output, &self.job.inputs())?;
 
         let watch = ReadingWatch::start(reporter, &self.job, started, cancel.clone());
         let job = self.job.load(Some(model_room(resources.memory)), &self.output);

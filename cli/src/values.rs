@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use aogrid_model::Task;
+use aogrid_model::formats::{FORMATS, Format};
 use aogrid_solver::FrontierPolicy;
 use bytesize::ByteSize;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -15,6 +16,11 @@ pub fn named<T: Copy + Send + Sync>(
         let entry = table.iter().find(|(name, _)| name.eq_ignore_ascii_case(&given));
         entry.map(|&(_, value)| value).ok_or("no such name")
     })
+}
+
+pub fn format() -> impl TypedValueParser<Value = Format> {
+    PossibleValuesParser::new(FORMATS.map(|format| format.name))
+        .try_map(|name| Format::named(&name))
 }
 
 pub fn task(text: &str) -> Result<Task, &'static str> {

@@ -21,6 +21,11 @@ pub struct AccessArgs {
 }
 
 impl AccessArgs {
+    /// The files that a command must not write over.
+    pub fn inputs(&self) -> Vec<PathBuf> {
+        vec![self.access.clone()]
+    }
+
     pub async fn connect(&self) -> Result<Master, Failure> {
         Ok(JobsClient::new(transport::connect(&Access::read(&self.access)?).await?))
     }

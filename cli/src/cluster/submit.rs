@@ -53,8 +53,8 @@ pub struct ResumeArgs {
 }
 
 pub async fn submit(args: SubmitArgs, started: Instant) -> Result<(), Failure> {
-    args.output.protect(&args.job.inputs())?;
-    let reporter = Reporter::new(&args.output)?;
+    let inputs = [args.job.inputs(), args.access.inputs()].concat();
+    let reporter = Reporter::new(&args.output, &inputs)?;
     let mut job = args.job.load(None, &args.output)?;
     job.options.priority = args.priority;
     let mut master = args.access.connect().await?;
@@ -103,7 +103,7 @@ pub fn solve_on_cluster(
 }
 
 pub async fn resume(args: ResumeArgs) -> Result<(), Failure> {
-    let reporter = Reporter::new(&args.output)?;
+    let reporter = Reporter::new(&args.output, &args.access.inputs())?;
     let mut master = args.access.connect().await?;
     let more_micros = args.time_limit.and_then(|more| more.as_micros().try_into().ok());
     let request = ResumeRequest { job: args.id, more_micros };

@@ -43,7 +43,7 @@ pub async fn watch(args: WatchArgs) -> Result<(), Failure> {
 
 pub async fn result(ResultArgs { job, wait }: ResultArgs) -> Result<(), Failure> {
     let master = job.access.connect().await?;
-    let mut reporter = Reporter::new(&job.output)?;
+    let mut reporter = Reporter::new(&job.output, &job.access.inputs())?;
     let observe = &mut |progress: &_, is_live| reporter.follow(progress, is_live);
     let mut watcher = Watcher::new(master, &job.access, job.id, observe);
     let answer = if wait {

@@ -44,11 +44,6 @@ pub struct OutputArgs {
 }
 
 impl OutputArgs {
-    /// Refuses to write over any of `inputs`.
-    pub fn protect(&self, inputs: &[PathBuf]) -> Result<(), Failure> {
-        self.paths().try_for_each(|path| protect(path, inputs))
-    }
-
     fn paths(&self) -> impl Iterator<Item = &PathBuf> {
         self.output.iter().chain(&self.trace).chain(&self.report).chain(&self.save_ordering)
     }
@@ -76,8 +71,10 @@ pub struct Reporter {
 }
 
 impl Reporter {
-    /// Checks that the files can be written, and leaves them as they are for now.
-    pub fn new(args: &OutputArgs) -> Result<Self, Failure> {
+    /// Checks that the files can be written and are none of `inputs`, and leaves them as they are
+    /// for now.
+    pub fn new(args: &OutputArgs, inputs: &[PathBuf]) -> Result<Self, Failure> {
+        args.paths().try_for_each(|path| protect(path, inputs))?;
         let repeats = |(place, path): (usize, &PathBuf)| {
             args.paths().take(place).any(|other| files::same(path, other))
         };

@@ -50,6 +50,15 @@ fn a_missing_or_malformed_access_file_is_bad_input() {
 }
 
 #[test]
+fn no_result_is_written_over_the_access_file() {
+    let cluster = Cluster::start(&modest_model());
+    for command in ["submit model.uai", "resume 1", "watch 1", "result 1"] {
+        let process = cluster.run(&format!("{command} --output client.json"));
+        process.fails_with(2, "will not write over it");
+    }
+}
+
+#[test]
 fn the_secrets_are_private_and_outlive_a_restart() {
     let mut cluster = Cluster::start(&modest_model());
     let files = ["client.json", "worker.json", "master.pem"].map(|name| cluster.path(name));

@@ -168,7 +168,18 @@ impl Algorithm {
                     cutset::Settings { width, interleave: options.interleave, memory },
                 ))
             }
-            _ => Box::new(Aobb::new(subproblem, true)),
+            // Also for those that have no search of their own, should they need one.
+            Self::Auto
+            | Self::Braobb
+            | Self::Lds
+            | Self::Elimination
+            | Self::BeBf
+            | Self::Afse
+            | Self::JointreeBb
+            | Self::Counting
+            | Self::WmbSampling
+            | Self::FormulaSamplesearch
+            | Self::Ijgp => Box::new(Aobb::new(subproblem, true)),
         }
     }
 }

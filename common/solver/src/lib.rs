@@ -30,6 +30,7 @@ pub use algorithm::Algorithm;
 pub use epoch::{Epoch, EpochId};
 pub use heuristic::central_space;
 pub use job::{FrontierPolicy, HeuristicKind, Job, Options, tolerance};
+pub use memory::PROCESS_BYTES;
 pub use pace::{Pause, pace_this_thread};
 pub use protocol::{
     Branching, Instruction, JobId, Lease, LeaseId, Lessons, News, Outcome, Part, Report, Samples,
