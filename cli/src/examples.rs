@@ -45,11 +45,13 @@ mod tests {
         crate::command()
             .try_get_matches_from(words)
             .unwrap_or_else(|error| panic!("{help}: {error}"));
-        command.get_subcommands().for_each(check);
+        command.get_subcommands().filter(|it| it.get_name() != "help").for_each(check);
     }
 
     #[test]
     fn every_command_has_an_example_of_itself_that_parses() {
-        check(&crate::command());
+        let mut command = crate::command();
+        command.build();
+        check(&command);
     }
 }

@@ -14,6 +14,7 @@ const MAX_ENTRIES: f64 = 2e8;
 
 #[derive(Args)]
 #[command(subcommand_value_name = "KIND", subcommand_help_heading = "Kinds")]
+#[command(mut_subcommands = crate::examples::added_to)]
 pub struct GenerateArgs {
     #[command(subcommand)]
     kind: Kind,

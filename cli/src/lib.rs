@@ -48,7 +48,9 @@ struct Cli {
     log_format: logging::LogFormat,
 }
 
+// Only the command that is given gets its options built, which matters to an easy run.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Solve a model on this machine
     Solve(Box<solve::SolveArgs>),

@@ -18,6 +18,7 @@ use tokio::runtime::{Builder, Runtime};
 use crate::failure::Failure;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum ClusterCommand {
     /// Run a master, which takes jobs from clients and splits them among workers
     Master(daemons::MasterArgs),

@@ -89,8 +89,11 @@ pub fn likeliest(
     meter: &mut Meter,
 ) -> Option<Vec<State>> {
     let polished = Annealer::new(network, start, meter).descend(meter).to_vec();
-    let effort = Effort { ordering: 0, heuristic: ticks / 2, search: ticks / 2 };
     let cutoff = network.cost(&polished);
+    if ticks == 0 && cutoff.is_finite() {
+        return Some(polished);
+    }
+    let effort = Effort { ordering: 0, heuristic: ticks / 2, search: ticks / 2 };
     let attempt = afresh::solve(network.clone().with_none_summed(), cutoff, effort, rng, meter)?;
     Some(attempt.solution.map_or(polished, |(_, states)| states))
 }

@@ -16,6 +16,7 @@ use crate::output::{note, print_with};
 use plan::{BatchJob, PlanArgs};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum LaunchCommand {
     /// Submit with sbatch
     Slurm {

@@ -94,6 +94,10 @@ pub fn search(
     rng: &mut Rng,
     meter: &mut Meter,
 ) -> PseudoTree {
+    let known = match known {
+        Some(tree) if meter.exhausted() => return tree,
+        known => known,
+    };
     let (start, allowance) = (meter.spent(), meter.left());
     // What is worth spending yet, up to this share of the allowance.
     let left = |best: &PseudoTree, share: f64, meter: &Meter| {

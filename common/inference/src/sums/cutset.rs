@@ -108,10 +108,13 @@ impl Narrowing {
         let is_unlisted = |var: &VarId| tree.context(*var).is_none();
         let mut cut: Vec<_> = tree.order().iter().rev().copied().filter(is_unlisted).collect();
         if !cut.is_empty() {
-            cut.truncate(cut.len().div_ceil(4));
+            // A better ordering may spare the rest, if there is work left to look for one.
+            cut.truncate(cut.len().div_ceil(if meter.exhausted() { 1 } else { 4 }));
             return cut;
         }
         let bucket = |var: VarId| tree.context(var).into_iter().flatten().copied().chain([var]);
+        let mut buckets_of = vec![Vec::new(); variables];
+        (0..variables).for_each(|var| bucket(var).for_each(|member| buckets_of[member].push(var)));
         let mut sizes: Vec<_> = (0..variables).map(|var| tree.log2_bucket(var)).collect();
         loop {
             let largest = sizes.iter().copied().fold(f64::MIN, f64::max);
@@ -124,12 +127,23 @@ impl Narrowing {
                 bucket(var).for_each(|member| shares[member] += share);
             }
             cut.iter().for_each(|&var| shares[var] = -1.0);
-            let best = (0..variables).max_by(|&a, &b| shares[a].total_cmp(&shares[b]));
-            let best = best.expect("some variable is not cut");
-            for var in (0..variables).filter(|&var| bucket(var).any(|member| member == best)) {
-                sizes[var] -= (self.graph.domain(best) as f64).log2();
+            let most = shares.iter().copied().fold(0.0, f64::max);
+            let mut ranked: Vec<_> = (0..variables).filter(|&v| shares[v] >= most / 2.0).collect();
+            ranked.sort_by(|&a, &b| shares[a].total_cmp(&shares[b]));
+
+            // Those that share no bucket keep their shares, so one count serves them all.
+            let mut has_shrunk = vec![false; variables];
+            for (rank, var) in ranked.into_iter().rev().enumerate() {
+                let own = &buckets_of[var];
+                let is_apart = own.iter().all(|&bucket| !has_shrunk[bucket]);
+                if rank == 0 || is_apart && own.iter().any(|&bucket| sizes[bucket] > log2_target) {
+                    for &bucket in own {
+                        sizes[bucket] -= (self.graph.domain(var) as f64).log2();
+                        has_shrunk[bucket] = true;
+                    }
+                    cut.push(var);
+                }
             }
-            cut.push(best);
             meter.spend((variables * (10 + tree.width() / 2)) as Ticks);
         }
     }

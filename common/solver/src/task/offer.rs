@@ -10,6 +10,10 @@ use crate::{News, Outcome, Valued};
 
 /// Valuing a guess may take one part in this many of the allowance.
 const VALUING_SHARE: Ticks = 3;
+/// About the least that valuing takes, whatever its allowance.
+const VALUING_TICKS_PER_FACTOR: Ticks = 4000;
+/// A first guess that would take longer is left for the master to have valued, once there is a bound.
+const PROMPT_TICKS: Ticks = 100_000_000;
 
 impl Context<'_> {
     /// Sends an assignment of the original model if it is an improvement. `cost` is its exact cost
@@ -25,10 +29,11 @@ impl Context<'_> {
         // Doing its sum may take long, and no sum is less than one of its terms.
         let term = self.job.model.cost(&states);
         if self.cutoff.is_infinite() && term.is_finite() {
-            self.send(News::Solution(Valued {
-                floor: Cost::NEG_INFINITY,
-                ..Valued::at(states.clone(), term)
-            }));
+            let valued = Valued { floor: Cost::NEG_INFINITY, ..Valued::at(states.clone(), term) };
+            if VALUING_TICKS_PER_FACTOR * self.job.model.factors.len() as Ticks > PROMPT_TICKS {
+                return self.offer_valued(valued);
+            }
+            self.send(News::Solution(valued));
         }
         if let Some(valued) = self.value(states, self.task.lease.allowance / VALUING_SHARE) {
             self.offer_valued(valued);

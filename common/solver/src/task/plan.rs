@@ -149,9 +149,11 @@ impl Context<'_> {
             let mut deleted = self.ascend(network, costs, lift);
             let mut bound = network.constant;
             if has_sums && bound.is_finite() {
-                bound = Cost::NEG_INFINITY;
+                // No sum exceeds its largest term times the number of terms.
+                let summed = network.domains.iter().zip(&network.summed).filter(|(_, is)| **is);
+                bound -= summed.map(|(&domain, _)| (domain as f64).ln()).sum::<f64>();
                 if is_ordered && self.cutoff.is_finite() {
-                    bound = self.delete_by_relaxing(network, &mut deleted, lift);
+                    bound = bound.max(self.delete_by_relaxing(network, &mut deleted, lift));
                 }
             }
             if bound >= self.cutoff {
