@@ -99,3 +99,12 @@ fn too_little_memory_for_the_process_or_the_model_is_refused() {
     sandbox.assert_refused("solve pair.uai --memory 1MiB", "--memory must exceed");
     sandbox.assert_refused("solve hard.uai --memory 16500KiB", "raise --memory");
 }
+
+#[test]
+fn a_very_deep_search_stays_within_its_memory() {
+    let sandbox = Sandbox::new();
+    sandbox.stdout("generate chain --variables 8000 --output long.uai");
+    let result = sandbox.json("solve long.uai --algorithm jointree-bb --memory 128MiB --threads 1");
+    assert_eq!(result["status"], "solved");
+    assert!(result["stats"]["peak_memory_bytes"].as_u64().unwrap() <= 128 << 20);
+}

@@ -17,6 +17,10 @@ const OPEN_NODES_PER_BACKTRACK: usize = 25;
 /// What a decision in an open node takes, with the copies that a lease makes of it.
 const DECISION_BYTES: u64 = 6 * size_of::<Decision>() as u64;
 
+/// The sets that one dive leaves open get copies of their decisions only while those take no more
+/// than one part in this many of the memory, since they grow with the square of its depth.
+const DIVE_SHARE: usize = 8;
+
 /// One step of conditioning.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Decision {
@@ -32,10 +36,35 @@ pub struct Conditioned {
     pub decisions: Vec<Decision>,
     /// None of them that is below the cutoff costs less.
     pub lower: Cost,
+    /// If there are any, the set is instead all that turn off at one of them.
+    pub(crate) forks: Vec<Fork>,
+}
+
+/// The assignments that follow some decisions up to a place, and there lose the state.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Fork {
+    place: usize,
+    lower: Cost,
+}
+
+impl Fork {
+    fn decisions(self, followed: &[Decision]) -> Vec<Decision> {
+        let mut decisions = followed[..=self.place].to_vec();
+        decisions[self.place].keep = false;
+        decisions
+    }
 }
 
 impl Conditioned {
-    pub const EVERYTHING: Self = Self { decisions: Vec::new(), lower: Cost::NEG_INFINITY };
+    pub const EVERYTHING: Self = Self::of(Vec::new(), Cost::NEG_INFINITY);
+
+    const fn of(decisions: Vec<Decision>, lower: Cost) -> Self {
+        Self { decisions, lower, forks: Vec::new() }
+    }
+
+    fn size(&self) -> usize {
+        self.decisions.len() + self.forks.len()
+    }
 }
 
 impl Eq for Conditioned {}
@@ -90,7 +119,7 @@ pub(crate) struct OpenSets {
 
 impl OpenSets {
     pub fn new(open: Vec<Conditioned>) -> Self {
-        let decisions = open.iter().map(|node| node.decisions.len()).sum();
+        let decisions = open.iter().map(Conditioned::size).sum();
         Self { heap: open.into(), decisions, most_decisions: usize::MAX }
     }
 
@@ -114,8 +143,7 @@ impl OpenSets {
         nodes: &mut u64,
         meter: &mut Meter,
     ) -> bool {
-        let Some(Conditioned { mut decisions, lower }) = self.heap.pop() else { return false };
-        self.decisions -= decisions.len();
+        let Some((mut decisions, lower)) = self.take_best() else { return false };
         let mut viable = bounding.start(&mut decisions, meter);
         let most_backtracks = if self.decisions < self.most_decisions {
             1 + self.heap.len() / OPEN_NODES_PER_BACKTRACK
@@ -130,7 +158,7 @@ impl OpenSets {
             // At least one decision is made, so that every dive makes progress.
             let has_progressed = choices.len() + backtracks > 0;
             if viable && (meter.stopped() || meter.exhausted() && has_progressed) {
-                self.reopen(decisions.clone(), lower.max(bounding.bound()));
+                self.reopen(Conditioned::of(decisions.clone(), lower.max(bounding.bound())));
                 break false;
             }
             if viable {
@@ -150,16 +178,42 @@ impl OpenSets {
             *nodes += 1;
         };
 
-        for (place, choice) in choices {
-            let mut other = decisions[..=place].to_vec();
-            other[place].keep = false;
-            self.reopen(other, lower.max(choice.otherwise));
-        }
+        let fork = |(place, choice): (_, Choice<_>)| Fork { place, lower: choice.otherwise };
+        self.reopen_forks(decisions, choices.into_iter().map(fork).collect(), lower);
         is_at_leaf
     }
 
-    fn reopen(&mut self, decisions: Vec<Decision>, lower: Cost) {
-        self.decisions += decisions.len();
-        self.heap.push(Conditioned { decisions, lower });
+    fn take_best(&mut self) -> Option<(Vec<Decision>, Cost)> {
+        let set = self.heap.pop()?;
+        self.decisions -= set.size();
+        let Conditioned { decisions, lower, mut forks } = set;
+        let best =
+            (0..forks.len()).rev().min_by(|&a, &b| forks[a].lower.total_cmp(&forks[b].lower));
+        let Some(fork) = best.map(|best| forks.remove(best)) else {
+            return Some((decisions, lower));
+        };
+        let taken = fork.decisions(&decisions);
+        self.reopen_forks(decisions, forks, lower);
+        Some((taken, lower.max(fork.lower)))
+    }
+
+    /// `lower` holds for all of them.
+    fn reopen_forks(&mut self, mut decisions: Vec<Decision>, forks: Vec<Fork>, lower: Cost) {
+        let copies: usize = forks.iter().map(|fork| fork.place + 1).sum();
+        match forks.last() {
+            Some(deepest) if copies > self.most_decisions / DIVE_SHARE => {
+                decisions.truncate(deepest.place + 1);
+                let least = forks.iter().map(|fork| fork.lower).fold(Cost::INFINITY, Cost::min);
+                self.reopen(Conditioned { decisions, lower: lower.max(least), forks });
+            }
+            _ => forks.into_iter().for_each(|fork| {
+                self.reopen(Conditioned::of(fork.decisions(&decisions), lower.max(fork.lower)));
+            }),
+        }
+    }
+
+    fn reopen(&mut self, set: Conditioned) {
+        self.decisions += set.size();
+        self.heap.push(set);
     }
 }

@@ -110,6 +110,7 @@ fn join_tree_search_lists_each_assignment_below_the_cutoff_once() {
         let cutoff = problem.costs.get(rng.usize(..30)).map_or(Cost::INFINITY, |at| at.1 - 1e-6);
         let tree = problem.join_tree(rng);
         let mut search = JoinTreeSearch::new(&tree, vec![Conditioned::EVERYTHING], cutoff);
+        search.limit_memory(1 << rng.u64(..20));
         let mut ranks = Vec::new();
         while search.lower() < cutoff {
             let found = search.dive(&mut Meter::of(rng.u64(1..20_000)));

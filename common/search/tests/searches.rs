@@ -224,6 +224,7 @@ fn dynamic_search_has_valid_bounds_whenever_it_is_handed_on() {
             let guide = vec![None; network.variables()];
             let mut search =
                 DynamicSearch::new(network, open, &conflicts, guide, best - 1e-9, meter);
+            search.limit_memory(1 << rng.u64(..20));
             meter.extend_to(rng.u64(1..3000));
             while search.lower() < best - 1e-9 && !meter.exhausted() {
                 if let Some(assignment) = search.dive(meter) {
