@@ -97,7 +97,7 @@ fn peak_memory_stays_within_the_limit() {
 fn too_little_memory_for_the_process_or_the_model_is_refused() {
     let sandbox = with_hard_model();
     sandbox.assert_refused("solve pair.uai --memory 1MiB", "--memory must exceed");
-    sandbox.assert_refused("solve hard.uai --memory 16500KiB", "raise --memory");
+    sandbox.assert_refused("solve hard.uai --memory 14500KiB", "raise --memory");
 }
 
 #[test]

@@ -6,7 +6,7 @@ use aogrid_model::Model;
 use crate::{FrontierPolicy, Job};
 
 /// The program, its buffers and its allocator, before any model is read.
-pub const PROCESS_BYTES: u64 = 16 << 20;
+pub const PROCESS_BYTES: u64 = 14 << 20;
 /// A thread's stack and its part of the allocator.
 const THREAD_BYTES: u64 = 4 << 20;
 /// The largest frontier that a master in the same process makes by its own search.
