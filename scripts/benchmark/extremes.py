@@ -1,6 +1,7 @@
 """Runs each task on models of extreme shapes, and checks the limits on time and memory."""
 
 import argparse
+import itertools
 import json
 import os
 import random
@@ -34,6 +35,12 @@ def scattered(variables: int, states: int, edges: int) -> Shape:
     return variables, states, [(a, b) for a, b in pairs]
 
 
+def cliques(count: int, size: int, states: int) -> Shape:
+    pairs = list(itertools.combinations(range(size), 2))
+    edges = [(size * at + a, size * at + b) for at in range(count) for a, b in pairs]
+    return count * size, states, edges
+
+
 def shapes() -> dict[str, Shape]:
     """The variables, their states, and the pairs that have a table."""
     spokes = [(0, leaf) for leaf in range(1, 10_001)]
@@ -44,6 +51,7 @@ def shapes() -> dict[str, Shape]:
         "states": (12, 500, [(at, (at + 1) % 12) for at in range(12)] + [(0, 6), (3, 9)]),
         "star": (10_001, 3, spokes),
         "wheel": (10_001, 3, spokes + [(at, at + 1) for at in range(1, 10_000)]),
+        "parts": cliques(5000, 8, 3),
     }
 
 

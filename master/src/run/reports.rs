@@ -185,6 +185,9 @@ impl Run {
                 if let Some(presence) = self.workers.get_mut(&held.worker) {
                     presence.epochs.insert(epoch.id);
                 }
+                if self.latest.is_none() {
+                    self.strategy.scale_first_round(epoch.ordered.network.pass_ticks());
+                }
                 if self.consider_epoch(epoch) {
                     self.strategy.credit(assignment.activity);
                 }

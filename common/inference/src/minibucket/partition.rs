@@ -64,6 +64,8 @@ pub struct Partition {
     pub shift_entries: usize,
     /// The work of one forward pass.
     ticks: f64,
+    /// Whether a cap of more entries could change it.
+    is_cramped: bool,
 }
 
 /// The size of the union of two sorted scopes, given that of the first: entries and variables.
@@ -96,8 +98,9 @@ impl Partition {
             stored: 0,
             shift_entries: 0,
             ticks: 0.0,
+            is_cramped: false,
         };
-        let mut union = Vec::new();
+        let (mut union, mut is_cramped) = (Vec::new(), false);
         for var in 0..network.variables() {
             let mut bucket = std::mem::take(&mut buckets[var]);
             bucket.sort_by_key(|&(entries, _)| Reverse(entries));
@@ -107,8 +110,10 @@ impl Partition {
                 meter.spend(60 + (minis.len() * (4 + 2 * scope.len())) as Ticks);
                 let fits = minis.iter().enumerate().filter_map(|(place, mini)| {
                     let (size, variables) = grown(&mini.scope, mini.entries, scope, domains);
-                    let fits = size <= most_entries && variables <= cap.variables;
-                    (fits || variables == mini.scope.len()).then_some((size / entries, place, size))
+                    let fits = size <= most_entries && variables <= cap.variables
+                        || variables == mini.scope.len();
+                    is_cramped |= !fits && variables <= cap.variables;
+                    fits.then_some((size / entries, place, size))
                 });
                 match fits.min() {
                     Some((_, place, size)) => {
@@ -155,7 +160,7 @@ impl Partition {
             }
             plan.first_mini.push(plan.minis.len());
         }
-        plan
+        Self { is_cramped, ..plan }
     }
 
     /// The partition with the largest cap, up to `cap`, that `accept` takes, or else the smallest.
@@ -174,7 +179,7 @@ impl Partition {
         let mut log2 = log2_guess.min(top);
         let mut best = with(log2);
         if accept(&best) {
-            while log2 < top && !best.is_exact() {
+            while log2 < top && best.is_cramped {
                 log2 += 1;
                 match with(log2) {
                     larger if accept(&larger) => best = larger,

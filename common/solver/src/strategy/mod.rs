@@ -38,6 +38,8 @@ const FIRST_EFFORT: f64 = 7e5;
 const GROWTH: f64 = 3.0;
 /// and enough for this many passes over the model.
 const LEAST_PASSES: f64 = 20.0;
+/// The same for what follows the first plan, which has itself taken several times as many.
+const FIRST_PASSES: f64 = 8.0;
 /// Shares of a round, in units of its effort. Building the heuristic takes one.
 const ANNEAL_SHARE: f64 = 0.12;
 const NEIGHBOURHOODS_SHARE: f64 = 0.25;
@@ -301,6 +303,13 @@ impl Strategy {
         } else {
             0.0
         };
+    }
+
+    /// Fits the rest of the first round to the size of the model, now that it is known.
+    pub fn scale_first_round(&mut self, pass_ticks: Ticks) {
+        let effort = self.effort.max(FIRST_PASSES * pass_ticks as f64);
+        self.search_left *= effort / self.effort;
+        self.effort = effort;
     }
 
     fn prepare_local_searches(&mut self, standing: &Standing) {
