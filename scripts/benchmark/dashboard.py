@@ -2,22 +2,18 @@
 
 import argparse
 import json
-import os
 import random
 import shutil
 import signal
 import statistics
-import subprocess
-import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from playwright.sync_api import Page, sync_playwright
 
+from benchmark.cluster import Cluster, cluster_of
 from benchmark.environment import release_binary
-from benchmark.extremes import cliques, scattered, write
+from benchmark.shapes import cliques, scattered, write
 
 LONG_TASKS = """
 window.longest = 0;
@@ -30,54 +26,13 @@ JOB_SECONDS = 10
 SLOWLY = ["--algorithm", "aobb", "--i-bound", "2"]
 
 
-class Cluster:
-    def __init__(self, binary: Path, folder: Path) -> None:
-        self.binary, self.folder = binary, folder
-        self.daemons: list[subprocess.Popen[bytes]] = []
-
-    def start(self, *arguments: str) -> None:
-        command = [str(self.binary), *arguments]
-        self.daemons.append(subprocess.Popen(command, cwd=self.folder, stderr=subprocess.DEVNULL))
-
-    def run(self, *arguments: str) -> str:
-        environment = {**os.environ, "AOGRID_ACCESS": "client.json"}
-        command = [str(self.binary), *arguments]
-        return subprocess.check_output(
-            command, cwd=self.folder, env=environment, stderr=subprocess.DEVNULL, text=True
-        )
-
-    def submit(self, *options: str) -> str:
-        return self.run("submit", "model.uai", "--detach", *SLOWLY, *options).strip()
-
-    def open(self, page: Page, job: str) -> None:
-        page.goto((self.folder / "dashboard.html").as_uri())
-        page.locator(f'a[href="#/jobs/{job}"]').click()
-
-    def master_seconds(self) -> float:
-        threads = Path(f"/proc/{self.daemons[0].pid}/task").glob("*/schedstat")
-        return sum(int(path.read_text().split()[0]) for path in threads) / 1e9
+def submit(cluster: Cluster, *options: str) -> str:
+    return cluster.run("submit", "model.uai", "--detach", *SLOWLY, *options).strip()
 
 
-@contextmanager
-def cluster_of(binary: Path, workers: int, memory: str) -> Iterator[Cluster]:
-    with tempfile.TemporaryDirectory() as folder:
-        cluster = Cluster(binary, Path(folder))
-        try:
-            cluster.start("master", "--state", ".")
-            while not (cluster.folder / "dashboard.html").exists():
-                time.sleep(0.05)
-            for number in range(1, workers + 1):
-                limits = ["--threads", "1", "--memory", memory]
-                cluster.start(
-                    "worker", "--access", "worker.json", "--name", f"node-{number}", *limits
-                )
-            while len(cluster.run("workers").splitlines()) <= workers:
-                time.sleep(0.2)
-            yield cluster
-        finally:
-            for daemon in cluster.daemons:
-                daemon.kill()
-                daemon.wait()
+def show(cluster: Cluster, page: Page, job: str) -> None:
+    page.goto((cluster.folder / "dashboard.html").as_uri())
+    page.locator(f'a[href="#/jobs/{job}"]').click()
 
 
 def time_page(cluster: Cluster, page: Page, job: str) -> None:
@@ -85,7 +40,7 @@ def time_page(cluster: Cluster, page: Page, job: str) -> None:
     for worker in cluster.daemons[1:]:
         worker.send_signal(signal.SIGSTOP)
     started = time.perf_counter()
-    cluster.open(page, job)
+    show(cluster, page, job)
     page.locator("#frontier rect").first.wait_for()
     opening = time.perf_counter() - started
     page.wait_for_timeout(4000)
@@ -98,7 +53,7 @@ def time_page(cluster: Cluster, page: Page, job: str) -> None:
 def many_workers(binary: Path, page: Page) -> None:
     with cluster_of(binary, 200, "96MiB") as cluster:
         write(cluster.folder / "model.uai", scattered(30, 4, 200))
-        job = cluster.submit("--frontier", "count:10000")
+        job = submit(cluster, "--frontier", "count:10000")
         time.sleep(30)
         time_page(cluster, page, job)
 
@@ -106,7 +61,7 @@ def many_workers(binary: Path, page: Page) -> None:
 def many_subproblems(binary: Path, page: Page) -> None:
     with cluster_of(binary, 1, "4GiB") as cluster:
         write(cluster.folder / "model.uai", cliques(100_000, 3, 2))
-        job = cluster.submit("--frontier", "depth:1")
+        job = submit(cluster, "--frontier", "depth:1")
         while not json.loads(cluster.run("result", job, "--json"))["stats"]["subproblems"]:
             time.sleep(1)
         time_page(cluster, page, job)
@@ -118,9 +73,9 @@ def overhead(cluster: Cluster, page: Page, pairs: int) -> None:
     busy: dict[str, list[float]] = {"closed": [], "open": []}
     for state in ["closed", "open"] * pairs:
         page.goto("about:blank")
-        before, job = cluster.master_seconds(), cluster.submit("--time-limit", str(JOB_SECONDS))
+        before, job = cluster.master_seconds(), submit(cluster, "--time-limit", str(JOB_SECONDS))
         if state == "open":
-            cluster.open(page, job)
+            show(cluster, page, job)
         answer = json.loads(cluster.run("result", job, "--wait", "--json"))
         nodes[state].append(answer["stats"]["nodes"] / 1e6)
         busy[state].append((cluster.master_seconds() - before) / JOB_SECONDS)
