@@ -1,5 +1,5 @@
 # From the root of the repository: docker build --file deploy/Dockerfile --tag aogrid:0.1.0 .
-FROM rust:1.95-bookworm AS build
+FROM rust:1.100-bookworm AS build
 WORKDIR /src
 COPY . .
 RUN cargo build --release --locked --bin aogrid

@@ -27,7 +27,7 @@ const EXAMPLES: [(&str, &str); 21] = [
 ];
 
 pub fn added_to(command: Command) -> Command {
-    let name = command.get_name().strip_prefix("aogrid").unwrap_or(command.get_name());
+    let name = command.get_name().trim_prefix("aogrid");
     let listed = EXAMPLES.iter().find(|(listed, _)| *listed == name).map(|&(_, it)| it.into());
     // The others are the kinds of model, which need no option.
     let example = listed.unwrap_or_else(|| format!("generate {name} --seed 1 --output {name}.uai"));

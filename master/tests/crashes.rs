@@ -133,7 +133,7 @@ fn work_that_merely_shares_the_crashing_workers_is_not_blamed() {
             cluster.handle(Event::WorkerDied(worker));
         }
     }
-    assert!(matches!(cluster.state(2), JobState::Failed(_)));
+    std::assert_matches!(cluster.state(2), JobState::Failed(_));
     assert_eq!(cluster.state(1), JobState::Running);
 }
 

@@ -1,9 +1,8 @@
 //! Domain values as opaque payloads, cut into chunks that fit gRPC's 4 MiB message limit.
 //!
-//! This is the only module that knows bincode. The encoding changes with the types, so it is
+//! This is the only module that knows postcard. The encoding changes with the types, so it is
 //! only for peers of the same version, and never for storage.
 
-use bincode::config::Config;
 use prost::bytes::Bytes;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -12,16 +11,11 @@ use tonic::Status;
 use crate::v1::Chunk;
 
 const CHUNK_BYTES: usize = 1 << 20;
-/// Bounds both what is gathered and what a length field can make the decoder allocate.
 const MAX_PAYLOAD_BYTES: usize = u32::MAX as usize;
-
-fn encoding() -> impl Config {
-    bincode::config::standard().with_limit::<MAX_PAYLOAD_BYTES>()
-}
 
 /// Encodes `value` as one or more chunks.
 pub fn chunks<T: Serialize>(value: &T) -> impl Iterator<Item = Chunk> + Send + use<T> {
-    let encoded = bincode::serde::encode_to_vec(value, encoding());
+    let encoded = postcard::to_vec(value);
     let bytes = Bytes::from(encoded.expect("payload types have sequences of known length"));
     (0..bytes.len().max(1)).step_by(CHUNK_BYTES).map(move |start| {
         let end = bytes.len().min(start + CHUNK_BYTES);
@@ -48,11 +42,8 @@ impl Assembler {
         }
         // Taking the buffer frees it, so that one large model does not stay resident twice.
         let bytes = std::mem::take(&mut self.bytes);
-        match bincode::serde::decode_from_slice(&bytes, encoding()) {
-            Ok((value, used)) if used == bytes.len() => Ok(Some(value)),
-            Ok(_) => Err(Status::data_loss("a payload has bytes left over")),
-            Err(error) => Err(Status::data_loss(format!("a payload is unreadable: {error}"))),
-        }
+        let unreadable = |error| Status::data_loss(format!("a payload is unreadable: {error}"));
+        postcard::from_bytes_exact(&bytes).map(Some).map_err(unreadable)
     }
 }
 
@@ -66,8 +57,8 @@ mod tests {
 
     #[test]
     fn payloads_of_any_size_come_back_whole_and_in_order() {
-        // Five bytes encode the length, so these straddle a chunk's end.
-        let lengths = [0, 1, CHUNK_BYTES - 6, CHUNK_BYTES - 5, CHUNK_BYTES - 4, 5 * CHUNK_BYTES];
+        // Three bytes encode the length, so these straddle a chunk's end.
+        let lengths = [0, 1, CHUNK_BYTES - 4, CHUNK_BYTES - 3, CHUNK_BYTES - 2, 5 * CHUNK_BYTES];
         let sent = lengths.map(|length| "x".repeat(length));
         let mut assembler = Assembler::default();
         let received: Vec<String> = (sent.iter().flat_map(chunks))

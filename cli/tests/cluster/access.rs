@@ -27,7 +27,7 @@ fn a_client_with_a_wrong_token_or_the_workers_can_neither_read_nor_change_jobs()
             cluster.run(&format!("{command} --access {file}")).fails_with(2, "refused the token");
         }
     }
-    assert!(matches!(&cluster.jobs()[..], [job] if job["status"] == "running"));
+    std::assert_matches!(&cluster.jobs()[..], [job] if job["status"] == "running");
 }
 
 #[test]

@@ -211,7 +211,7 @@ impl Cache {
     #[inline(always)]
     pub(crate) fn store(&self, key: Key, entry: Entry, nodes: u64) {
         let Some(pair) = self.pair(key) else { return };
-        let effort = u64::from(nodes.max(1).ilog2() + 1) << EFFORT_SHIFT;
+        let effort = u64::from(nodes.max(1).bit_width()) << EFFORT_SHIFT;
         for slot in &pair.0 {
             if let Some(known) = slot.read(key) {
                 if known.best.is_none() && (entry.best.is_some() || entry.excess > known.excess) {

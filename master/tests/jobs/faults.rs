@@ -269,7 +269,7 @@ fn a_solution_that_does_not_score_as_claimed_fails_the_job() {
         _ => {}
     });
     let state = cluster.scheduler.job(NOW, 1).unwrap().state;
-    assert!(matches!(&state, JobState::Failed(reason) if reason.contains("scores")), "{state:?}");
+    std::assert_matches!(state, JobState::Failed(reason) if reason.contains("scores"));
 }
 
 #[test]

@@ -117,7 +117,7 @@ impl Threads {
     /// The items at the places up to `len`, for items that are quick to make.
     pub fn collect<T: Send>(&self, len: usize, item: impl Fn(usize) -> T + Send + Sync) -> Vec<T> {
         const LEAST_PER_THREAD: usize = 1 << 12;
-        match Some(self).filter(|_| len >= 2 * LEAST_PER_THREAD).and_then(Self::pool) {
+        match (len >= 2 * LEAST_PER_THREAD).then_some(self).and_then(Self::pool) {
             Some(pool) => pool.install(|| {
                 (0..len).into_par_iter().with_min_len(LEAST_PER_THREAD).map(item).collect()
             }),

@@ -172,7 +172,7 @@ impl Partition {
         accept: impl Fn(&Self) -> bool,
         meter: &mut Meter,
     ) -> Self {
-        let top = cap.entries.min(LARGEST_JOINT).ilog2() + 1;
+        let top = cap.entries.min(LARGEST_JOINT).bit_width();
         let mut with = |log2: u32| {
             Self::new(network, Cap { entries: cap.entries.min(1 << log2), ..cap }, meter)
         };

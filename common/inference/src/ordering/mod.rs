@@ -55,7 +55,7 @@ impl Graph {
 
     /// Whether the constraint rules out any order.
     fn is_mixed(&self) -> bool {
-        self.summed.windows(2).any(|pair| pair[0] != pair[1])
+        self.summed.array_windows().any(|[a, b]| a != b)
     }
 
     pub(crate) fn domain(&self, var: VarId) -> usize {

@@ -23,8 +23,8 @@ impl Evaluator {
                     View { scope: &sender.scope, costs: &self.messages[sender.place.clone()] }
                 }
             };
-            let inputs: SmallVec<[View; 16]> = step.inputs.iter().map(view).collect();
-            let own: SmallVec<[VarId; 8]> =
+            let inputs: SmallVec<View, 16> = step.inputs.iter().map(view).collect();
+            let own: SmallVec<VarId, 8> =
                 step.joint.iter().copied().filter(|var| !step.scope.contains(var)).collect();
             let set = |states: &mut [State], mut joint: usize| {
                 for &var in &own {

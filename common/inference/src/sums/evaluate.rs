@@ -69,7 +69,7 @@ pub(super) fn multiply_and_sum(
         meter.spend(kernel.repeat(Sum::PLAIN, layout, inputs, out));
         return Ok(Span::default());
     };
-    let log2_terms = (layout.blocks * layout.block_len).ilog2() + 1 - out.len().ilog2();
+    let log2_terms = (layout.blocks * layout.block_len).bit_width() - out.len().ilog2();
     let (product, span) = Span::product(spans, log2_terms.into())?;
     meter.spend(kernel.repeat(product, layout, inputs, out));
     Ok(span.narrowed(out))
@@ -187,7 +187,7 @@ impl Evaluator {
                 View { scope: &sender.scope, costs }
             }
         };
-        let inputs: SmallVec<[View; 16]> = step.inputs.iter().map(view).collect();
+        let inputs: SmallVec<View, 16> = step.inputs.iter().map(view).collect();
         let (arrange, fresh) =
             (|| Layout::new(&plan.domains, &inputs, &step.scope), OnceLock::new());
         let layout = step.layout.as_ref().unwrap_or(&fresh).get_or_init(arrange);

@@ -10,7 +10,7 @@ use crate::room::Room;
 use crate::text::{self, MOST_WHOLE_BYTES};
 use crate::{Evidence, Finder, ReadError, State, VarId};
 
-const SEPARATORS: [u8; 3] = [b',', b';', b'\t'];
+const SEPARATORS: [u8; 3] = *b",;\t";
 /// How many rows may stand above the header.
 const MOST_TITLES: usize = 20;
 /// Unless a state is called so, these mean that nothing was observed.
@@ -118,7 +118,7 @@ impl<'a> Rows<'a> {
 
 /// Quotes after a space are left in a cell.
 fn unquoted(cell: &str) -> &str {
-    cell.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(cell)
+    cell.strip_circumfix('"', '"').unwrap_or(cell)
 }
 
 /// Reads a header of variables, and then a case from each row. `id_column` heads one that names them.

@@ -130,7 +130,7 @@ fn widened(
     limits: Limits,
     meter: &mut Meter,
 ) -> Shape {
-    let (mut best, mut fitting, mut too_wide) = (narrow.clone(), 0, LARGEST_CLUSTER.ilog2() + 1);
+    let (mut best, mut fitting, mut too_wide) = (narrow.clone(), 0, LARGEST_CLUSTER.bit_width());
     while too_wide - fitting > 1 {
         let log2_entries = (fitting + too_wide) / 2;
         let shape = narrow.promoted(network, 1 << log2_entries).merged(&network.domains);

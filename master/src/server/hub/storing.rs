@@ -208,7 +208,7 @@ mod tests {
         }
         first.store.execute("UPDATE parts SET data = x'c1' WHERE job = 1");
         drop(first);
-        assert!(matches!(states(&hub(&folder))[..], [JobState::Failed(_), JobState::Running]));
+        std::assert_matches!(states(&hub(&folder))[..], [JobState::Failed(_), JobState::Running]);
     }
 
     #[test]

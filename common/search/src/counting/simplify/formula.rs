@@ -153,5 +153,5 @@ fn rename_clause(clause: &mut Clause, renamed: &[Fate]) -> bool {
 pub(super) fn normalise(clause: &mut Clause) -> bool {
     clause.sort_unstable();
     clause.dedup();
-    clause.windows(2).all(|pair| pair[0] != !pair[1])
+    clause.array_windows().all(|&[a, b]| a != !b)
 }
