@@ -92,9 +92,10 @@ def outcome(question: Question, door: str) -> str:
     gap = "no bounds" if None in (lower, upper) else f"gap {upper - lower:.3g}"
     first = answer["stats"]["first_answer_seconds"]
     late = " LATE" if seconds > question.options.time_limit + GRACE_SECONDS else ""
+    size = f"{mebibytes:.0f}" if mebibytes else "-"
     large = " TOO LARGE" if mebibytes > question.options.memory else ""
     return (
-        f"{answer['stop_reason'] or answer['status']:13}{seconds:6.2f} s{mebibytes:6.0f} MiB  "
+        f"{answer['stop_reason'] or answer['status']:13}{seconds:6.2f} s{size:>6} MiB  "
         f"first {'-' if first is None else f'{first:.2f}':5} {gap}{late}{large}"
     )
 

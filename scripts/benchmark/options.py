@@ -1,6 +1,7 @@
 """The command line."""
 
 import argparse
+import os
 from pathlib import Path
 
 from .environment import ROOT
@@ -18,9 +19,10 @@ def parse_options() -> argparse.Namespace:
     add(
         "--corpus",
         type=Path,
-        default=ROOT.parent / "shared" / "corpus",
+        default=os.environ.get("AOGRID_CORPUS", ROOT / "corpus"),
         metavar="DIR",
-        help="holds instances.tsv, peers.tsv and TASK/NAME.uai.gz (default: ../shared/corpus)",
+        help="holds instances.tsv, peers.tsv and TASK/NAME.uai.gz "
+        "(default: $AOGRID_CORPUS, or else corpus/)",
     )
     add("--generated", action="store_true", help="run a fixed list of generated models instead")
     add("--task", type=str.lower, choices=list(TASKS), default="map")

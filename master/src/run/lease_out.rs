@@ -141,7 +141,6 @@ impl Run {
         }
         let network = self.latest.as_ref().map(|epoch| &epoch.ordered.network);
         let standing = Standing {
-            pass_ticks: network.map_or(0, |network| network.pass_ticks()),
             cutoff: self.record.cutoff(),
             lower: self.record.lower,
             dual_lower: network

@@ -73,9 +73,10 @@ impl Narrowing {
         (0..self.rest.len()).map(|var| self.tree.log2_bucket(var)).fold(f64::MIN, f64::max)
     }
 
-    /// Adds to the cutset until no bucket is above the cap. Now and then it mends the ordering.
+    /// Adds to the cutset until no bucket is above the cap, or the meter is stopped. Now and then
+    /// it mends the ordering.
     pub fn cut_to(&mut self, log2_cap: f64, rng: &mut Rng, meter: &mut Meter) {
-        while !self.rest.is_empty() && self.log2_largest_bucket() > log2_cap {
+        while !self.rest.is_empty() && self.log2_largest_bucket() > log2_cap && !meter.stopped() {
             let largest = self.log2_largest_bucket();
             let cut = self.choose(largest - (largest - log2_cap) / 3.0, meter);
             self.cut(&cut, meter);
@@ -105,6 +106,7 @@ impl Narrowing {
     /// At least one variable, and as many as bring every bucket down to the target.
     fn choose(&self, log2_target: f64, meter: &mut Meter) -> Vec<VarId> {
         let (tree, variables) = (&self.tree, self.rest.len());
+        assert!(variables > 0, "some variable is not cut");
         let is_unlisted = |var: &VarId| tree.context(*var).is_none();
         let mut cut: Vec<_> = tree.order().iter().rev().copied().filter(is_unlisted).collect();
         if !cut.is_empty() {
@@ -118,7 +120,8 @@ impl Narrowing {
         let mut sizes: Vec<_> = (0..variables).map(|var| tree.log2_bucket(var)).collect();
         loop {
             let largest = sizes.iter().copied().fold(f64::MIN, f64::max);
-            if !cut.is_empty() && (largest <= log2_target || cut.len() == variables) {
+            let is_enough = largest <= log2_target || cut.len() == variables || meter.stopped();
+            if is_enough && !cut.is_empty() {
                 return cut;
             }
             let mut shares = vec![0.0; variables];

@@ -138,9 +138,8 @@ impl SumPlan {
                 continue;
             }
             narrowing.cut_to(log2_cap, rng, meter);
-            if !limits.conditions
-                && (narrowing.width() > limits.width || !narrowing.cutset.is_empty())
-            {
+            let needs_cutset = narrowing.width() > limits.width || !narrowing.cutset.is_empty();
+            if needs_cutset && !limits.conditions || meter.stopped() {
                 return None;
             }
             let plan = Self::compile(network, &narrowing, limits.marginals, meter);

@@ -34,12 +34,10 @@ const LONGEST_LEASE: Ticks = 30_000_000_000;
 const YOUNG_EFFORT: f64 = 3e7;
 const LARGEST_EFFORT: f64 = 1e15;
 const FIRST_EFFORT: f64 = 7e5;
-/// Each round has this many times the effort of the one before,
-const GROWTH: f64 = 3.0;
-/// and enough for this many passes over the model.
-const LEAST_PASSES: f64 = 20.0;
-/// The same for what follows the first plan, which has itself taken several times as many.
+/// After its plan, the first round has enough for at least this many passes over the model.
 const FIRST_PASSES: f64 = 8.0;
+/// Each round has this many times the effort of the one before.
+const GROWTH: f64 = 3.0;
 /// Shares of a round, in units of its effort. Building the heuristic takes one.
 const ANNEAL_SHARE: f64 = 0.12;
 const NEIGHBOURHOODS_SHARE: f64 = 0.25;
@@ -106,8 +104,6 @@ pub struct Assignment {
 
 /// Where a job stands between rounds.
 pub struct Standing {
-    /// The work of one pass over the latest epoch.
-    pub pass_ticks: Ticks,
     pub cutoff: Cost,
     pub lower: Cost,
     /// The bound from dual ascent, unless there are sums.
@@ -259,9 +255,8 @@ impl Strategy {
     /// Starts the first round, or the next one given where the job stands.
     pub fn begin_round(&mut self, available_cores: usize, standing: Option<Standing>) {
         self.rounds += 1;
-        if let Some(standing) = &standing {
-            let least = LEAST_PASSES * standing.pass_ticks as f64;
-            self.effort = (self.effort * GROWTH).max(least).min(LARGEST_EFFORT);
+        if standing.is_some() {
+            self.effort = (self.effort * GROWTH).min(LARGEST_EFFORT);
         }
         self.set_available_cores(available_cores);
         if self.is_listing() {
@@ -305,7 +300,7 @@ impl Strategy {
         };
     }
 
-    /// Fits the rest of the first round to the size of the model, now that it is known.
+    /// Fits what the first round has yet to queue to the size of the model, now that it is known.
     pub fn scale_first_round(&mut self, pass_ticks: Ticks) {
         let effort = self.effort.max(FIRST_PASSES * pass_ticks as f64);
         self.search_left *= effort / self.effort;

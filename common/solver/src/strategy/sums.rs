@@ -75,14 +75,17 @@ impl Strategy {
             }
             _ => {
                 let (share, is_first) = (self.estimating * UNDERESTIMATE_SHARE, self.rounds == 1);
-                self.prepare(Activity::Underestimate, if is_first { 0.0 } else { share }, 1);
+                // More than one term takes many passes, however little is allowed.
+                let pays = share * self.effort >= 2.0 * epoch.ordered.network.pass_ticks() as f64;
+                self.prepare(Activity::Underestimate, 0.0, usize::from(is_first));
+                self.prepare(Activity::Underestimate, share, usize::from(pays && !is_first));
                 // Beams die where zeros are many, but a SAT solver is slow to start.
                 if counts && self.estimating * self.effort >= FORMULAS_FROM {
                     self.prepare(Activity::Formulas, self.estimating * SAMPLE_SHARE, self.cores);
                 }
                 self.prepare(Activity::Sample, self.estimating * SAMPLE_SHARE, self.cores);
                 // Until there are both bounds and an estimate, one term has to do.
-                self.prepare(Activity::Underestimate, share, usize::from(is_first));
+                self.prepare(Activity::Underestimate, share, usize::from(pays && is_first));
             }
         }
     }

@@ -28,8 +28,8 @@ pub(super) enum Costs {
     Exact,
     /// No more, as in a relaxation. States can be deleted.
     Lower,
-    /// No less, as it is one term of a sum. Ascent bounds nothing, but gives the MAP answer to start
-    /// from, and leaves costs where weighted mini-buckets need little more shifting.
+    /// No less, as it is one term of a sum. Ascent bounds only the largest term, but gives the MAP
+    /// answer to start from, and leaves costs where weighted mini-buckets need little shifting.
     Higher,
 }
 

@@ -132,8 +132,6 @@ impl Context<'_> {
     pub(super) fn underestimate(&mut self, epoch: &Epoch) -> Outcome {
         let (network, site) = (&epoch.ordered.network, &self.task.workspace.site);
         let (ticks, bytes) = (self.task.lease.allowance / 2, site.memory.scratch);
-        // More than one term takes many passes, however little is allowed.
-        let ticks = if ticks < network.pass_ticks() { 0 } else { ticks };
         let width = self.job.options.i_bound.map_or(usize::MAX, |variables| variables - 1);
         let (rng, meter) = (&mut self.rng, &mut self.meter);
         let start = vec![0; network.variables()];
