@@ -12,6 +12,7 @@ mod logging;
 mod model_args;
 mod output;
 mod query_args;
+mod reading_watch;
 mod resource_args;
 mod score;
 mod simulate;

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use aogrid_solver::{Job, JobId, Options};
 use tracing::{info, warn};
 
-use crate::store::{self, Pace, Store, StoreError};
+use crate::store::{self, Kept, Pace, Store, StoreError};
 use crate::{Event, Scheduler, Snapshot};
 
 const FILE: &str = "checkpoint.sqlite";
@@ -37,7 +37,7 @@ impl Checkpoint {
     pub fn open(folder: &Path, job: &mut Job) -> Result<Self, CheckpointError> {
         std::fs::create_dir_all(folder)
             .map_err(|cause| StoreError::Other { path: folder.into(), cause: cause.into() })?;
-        let store = Store::open(&folder.join(FILE))?;
+        let mut store = Store::open(&folder.join(FILE))?;
         let (mut snapshot, mut spent) = (None, Duration::ZERO);
         if let Some(stored) = store.load(JOB)? {
             if let Some(difference) = difference(&stored.job, job) {
@@ -59,20 +59,37 @@ impl Checkpoint {
         store::start(JOB, job, self.snapshot.take(), self.spent + elapsed)
     }
 
-    pub(crate) fn is_due(&self) -> bool {
-        self.pace.until_due().is_zero()
+    /// Saves the job if that is due. New epochs are begun at once, so that the end need not wait.
+    pub(crate) fn keep_up(&mut self, scheduler: &mut Scheduler, now: Duration) {
+        let has_failed = self.failure.is_some();
+        if let Some(snapshot) = scheduler.snapshot(JOB).filter(|_| !has_failed) {
+            match self.store.stock(JOB, &snapshot, false) {
+                Ok(true) => {}
+                Ok(false) => return,
+                Err(failure) => return self.note(Some(failure), Instant::now()),
+            }
+        }
+        if self.pace.until_due().is_zero() && (has_failed || !scheduler.take_changed().is_empty()) {
+            self.save(scheduler, now);
+        }
     }
 
     /// A failure does not stop the search, since a later save may succeed.
     pub(crate) fn save(&mut self, scheduler: &Scheduler, now: Duration) {
         let began = Instant::now();
-        let Some((summary, answer)) = scheduler.job(now, JOB).zip(scheduler.answer(now, JOB))
+        let (Some(summary), Some(answer), Some(snapshot)) =
+            (scheduler.job(now, JOB), scheduler.answer(now, JOB), scheduler.snapshot(JOB))
         else {
             return;
         };
         let charts = scheduler.charts(now, JOB).unwrap_or_default();
-        let failure =
-            self.store.save(&summary, (&answer, &charts), scheduler.snapshot(JOB), &[]).err();
+        let saved = self.store.stock(JOB, &snapshot, true).and_then(|_| {
+            self.store.save(&summary, (&answer, &charts), Kept::Snapshot(snapshot), &[])
+        });
+        self.note(saved.err(), began);
+    }
+
+    fn note(&mut self, failure: Option<StoreError>, began: Instant) {
         if let (Some(failure), None) = (&failure, &self.failure) {
             warn!("the checkpoint is falling behind: {failure}");
         }

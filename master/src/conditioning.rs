@@ -18,6 +18,7 @@ const ASPIRATIONS: [f64; 2] = [0.125, 0.4];
 /// Together, the sets cover every assignment of the epoch that is below the target and the cutoff.
 #[derive(Serialize, Deserialize)]
 pub struct Conditioning {
+    #[serde(skip)]
     pub epoch: Arc<Epoch>,
     pub target: Cost,
     attempts: usize,

@@ -104,13 +104,8 @@ pub fn solve(
         }
         if is_cancelled() {
             local.handle(Event::Cancelled(JOB));
-        } else if let Some(checkpoint) =
-            checkpoint.as_mut().filter(|checkpoint| checkpoint.is_due())
-        {
-            let mut scheduler = local.scheduler();
-            if checkpoint.failure.is_some() || !scheduler.take_changed().is_empty() {
-                checkpoint.save(&scheduler, started.elapsed());
-            }
+        } else if let Some(checkpoint) = &mut checkpoint {
+            checkpoint.keep_up(&mut local.scheduler(), started.elapsed());
         }
     }
 

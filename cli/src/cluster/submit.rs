@@ -1,10 +1,11 @@
 //! `aogrid submit` and `aogrid resume`: `solve`, on a cluster.
 
+use std::ops::ControlFlow::{self, Break, Continue};
 use std::path::PathBuf;
 use std::pin::pin;
 use std::time::{Duration, Instant};
 
-use aogrid_model::{Answer, Progress};
+use aogrid_model::{Answer, Progress, StopReason};
 use aogrid_proto::payload;
 use aogrid_proto::v1::{CancelRequest, ResumeRequest, SubmitRequest, SubmitResponse};
 use aogrid_solver::{Job, JobId};
@@ -17,6 +18,7 @@ use super::watch::{Watcher, finish, say_that_no_worker_is_connected};
 use crate::failure::Failure;
 use crate::job_args::JobArgs;
 use crate::output::{OutputArgs, Reporter, print_json};
+use crate::reading_watch::{ReadingWatch, no_answer};
 use crate::values;
 
 #[derive(Args)]
@@ -55,17 +57,26 @@ pub struct ResumeArgs {
 pub async fn submit(args: SubmitArgs, started: Instant) -> Result<(), Failure> {
     let inputs = [args.job.inputs(), args.access.inputs()].concat();
     let reporter = Reporter::new(&args.output, &inputs)?;
-    let mut job = args.job.load(None, &args.output)?;
-    job.options.priority = args.priority;
-    let mut master = args.access.connect().await?;
+    let load = || {
+        let mut job = args.job.load(None, &args.output)?;
+        job.options.priority = args.priority;
+        Ok::<_, Failure>(job)
+    };
     if args.detach {
-        return print_id(upload(&mut master, job, started).await?);
+        let job = load()?;
+        return print_id(upload(&mut args.access.connect().await?, job, started).await?);
     }
+    let watch = ReadingWatch::start(reporter, &args.job, started, || false);
+    let job = load();
+    let (reporter, job) = (watch.stop(), job?);
+    let mut master = args.access.connect().await?;
 
     // Ctrl-C during the upload takes effect after it, or a job could be left running unseen.
     let interrupted = interrupt();
-    let job = upload(&mut master, job, started).await?.job;
-    follow_and_report(master, &args.access, job, reporter, interrupted).await
+    match upload_in_time(&mut master, job, started).await? {
+        Continue(job) => follow_and_report(master, &args.access, job, reporter, interrupted).await,
+        Break(answer) => reporter.finish(&answer),
+    }
 }
 
 /// Submits a valid job and waits for its answer. `is_cancelled` is asked many times a second.
@@ -86,8 +97,12 @@ pub fn solve_on_cluster(
     let access = AccessArgs { access };
     let solve = async {
         let mut master = access.connect().await?;
-        let job = upload(&mut master, job, started).await?.job;
-        follow(master, &access, job, &mut |it, _| observe(it), cancelled()).await
+        match upload_in_time(&mut master, job, started).await? {
+            Continue(job) => {
+                follow(master, &access, job, &mut |it, _| observe(it), cancelled()).await
+            }
+            Break(answer) => Ok(answer),
+        }
     };
     let runtime = super::start_networking(Builder::new_current_thread())?;
     let outcome = runtime.block_on(async {
@@ -154,13 +169,27 @@ async fn follow(
     }
 }
 
+/// Gives up at the time limit, unless cases need their rows. A job that still arrives ends at once.
+async fn upload_in_time(
+    master: &mut Master,
+    job: Job,
+    started: Instant,
+) -> Result<ControlFlow<Answer, JobId>, Failure> {
+    let (task, limit) = (job.options.task, job.options.time_limit.filter(|_| job.cases.is_empty()));
+    let left = limit.unwrap_or(Duration::MAX).saturating_sub(started.elapsed());
+    match tokio::time::timeout(left, upload(master, job, started)).await {
+        Ok(submitted) => Ok(Continue(submitted?.job)),
+        Err(_) => Ok(Break(no_answer(task, StopReason::TimeLimit, started))),
+    }
+}
+
 async fn upload(
     master: &mut Master,
     job: Job,
     started: Instant,
 ) -> Result<SubmitResponse, Failure> {
-    let chunks: Vec<_> = payload::chunks(&job).collect();
-    drop(job);
+    let encode = tokio::task::spawn_blocking(move || payload::chunks(&job).collect::<Vec<_>>());
+    let chunks = encode.await.map_err(|cause| Failure::Other(cause.to_string()))?;
     let elapsed_micros = started.elapsed().as_micros() as u64;
     let job_bytes = chunks.iter().map(|chunk| chunk.data.len() as u64).sum();
     let request = move |chunk| SubmitRequest { elapsed_micros, job: Some(chunk), job_bytes };

@@ -109,7 +109,8 @@ fn a_cancelled_job_is_resumed_after_a_restart_with_its_finished_work() {
 fn a_job_at_its_time_limit_is_resumed_with_more_time() {
     let cluster = Cluster::start(&endless_model());
     let _worker = cluster.add_worker("first");
-    let first: Answer = cluster.submit("--time-limit 500ms").json();
+    cluster.submit("--detach --time-limit 500ms").text();
+    let first: Answer = cluster.run("watch 1 --json").json();
     let second: Answer = cluster.run("resume 1 --time-limit 300ms --json").json();
     assert_eq!([first.stop_reason, second.stop_reason], [Some(StopReason::TimeLimit); 2]);
     assert!(second.seconds >= first.seconds + 0.299 && second.log10 >= first.log10);

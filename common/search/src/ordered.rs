@@ -17,7 +17,7 @@ use crate::NodeId;
 /// An assignment here has one more entry than the network has variables, for the root.
 ///
 /// To a search, each subtree of summed variables is a leaf with one state, which costs the sum.
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Ordered {
     pub network: Network,
     /// Whether the pseudo tree is a chain, which makes every search an OR search.

@@ -24,7 +24,7 @@ const WORTHWHILE_SHRINKING: f64 = 0.1;
 /// The id of the lease that planned it.
 pub type EpochId = crate::LeaseId;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Epoch {
     pub id: EpochId,
     pub ordered: Arc<Ordered>,

@@ -20,6 +20,7 @@ impl Frontier {
     ) -> Result<(), String> {
         let (count, depth) = match policy {
             FrontierPolicy::OnDemand => return Ok(()),
+            _ if !self.can_grow() => return Ok(()),
             FrontierPolicy::Auto => (SUBPROBLEMS_PER_CORE * cores, usize::MAX),
             FrontierPolicy::Count(count) => (count, usize::MAX),
             FrontierPolicy::Depth(depth) => (usize::MAX, depth),

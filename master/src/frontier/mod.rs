@@ -10,6 +10,7 @@ mod revise;
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use aogrid_inference::Ticks;
 use aogrid_model::{Cost, State};
@@ -23,6 +24,10 @@ pub use estimate::{Features, largest_first};
 /// A node's place in its frontier.
 pub type NodeIndex = usize;
 const ROOT: NodeIndex = 0;
+/// The time to build the central heuristic on a slow machine, per tick of a pass over the network,
+const CENTRAL_NANOS_PER_TICK: u64 = 30;
+/// and how much of that may lie past the time limit.
+const GRACE: Duration = Duration::from_millis(50);
 
 /// Whether `lower` reaches `limit`, up to the rounding in sums of this size. Beyond 1e11 they are
 /// whole numbers, which are not rounded.
@@ -70,6 +75,7 @@ struct Branch {
 
 #[derive(Serialize, Deserialize)]
 pub struct Frontier {
+    #[serde(skip)]
     pub epoch: Arc<Epoch>,
     #[serde(skip)]
     job: Arc<Job>,
@@ -81,6 +87,9 @@ pub struct Frontier {
     /// Built at the first expansion, which most jobs never reach.
     #[serde(skip)]
     central: Option<Space>,
+    /// Until the job's time limit, as of the latest event.
+    #[serde(skip)]
+    pub time_left: Option<Duration>,
     estimator: Option<Estimator>,
     /// The tips that mattered at the last revision, the largest first.
     open: Vec<NodeIndex>,
@@ -110,6 +119,7 @@ impl Frontier {
             places: HashMap::new(),
             expanded: Vec::new(),
             central: None,
+            time_left: None,
             estimator: None,
             open: Vec::new(),
             gap: Cost::INFINITY,
@@ -237,9 +247,19 @@ impl Frontier {
         })
     }
 
+    /// Whether the central heuristic is there, or can be built in time. The scheduler cannot end
+    /// the job meanwhile.
+    pub fn can_grow(&self) -> bool {
+        let is_in_time = |left: Duration| {
+            let nanos = CENTRAL_NANOS_PER_TICK * self.epoch.ordered.network.pass_ticks();
+            Duration::from_nanos(nanos).saturating_sub(GRACE) <= left
+        };
+        self.central.is_some() || self.time_left.is_none_or(is_in_time)
+    }
+
     /// Gives a tip its branches, and their children the bounds of the central heuristic.
     fn expand(&mut self, index: NodeIndex) -> Result<(), String> {
-        if self.nodes[index].branches.is_some() {
+        if self.nodes[index].branches.is_some() || !self.can_grow() {
             return Ok(());
         }
         let ordered = self.epoch.ordered.clone();

@@ -16,6 +16,7 @@ use crate::conditioning::Conditioning;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Listing {
+    #[serde(skip)]
     pub epoch: Arc<Epoch>,
     pub optimum: Start,
     parts: usize,

@@ -32,6 +32,7 @@ pub use diary::{Charts, Kind, Stint};
 pub use lease_out::Offer;
 use record::Record;
 pub use snapshot::Snapshot;
+pub(crate) use snapshot::{Changing, Epochs};
 
 /// Why a job is over.
 #[derive(Clone)]
@@ -79,13 +80,14 @@ struct Presence {
 pub struct Run {
     id: JobId,
     #[serde(skip)]
-    job: Arc<Job>,
+    pub job: Arc<Job>,
     pub record: Record,
     pub diary: diary::Diary,
     #[serde(skip)]
     pub ending: Option<Ending>,
     strategy: Strategy,
     /// The best epoch so far. Search moves to it only when that is worth the work thrown away.
+    #[serde(skip)]
     latest: Option<Arc<Epoch>>,
     frontier: Option<Frontier>,
     conditioning: Option<Conditioning>,
@@ -103,6 +105,7 @@ pub struct Run {
     /// The ordering that proved the optimum, if listing has since moved on from it.
     ordering: Option<Vec<VarId>>,
     /// The epoch of each contestant that has had a turn.
+    #[serde(skip)]
     contestants: BTreeMap<usize, Arc<Epoch>>,
     /// Whether this round has moved on from preparing to searching.
     searching: bool,
@@ -276,16 +279,21 @@ impl Run {
         }
     }
 
-    /// Tells the workers to drop the epochs that are neither searched nor the latest.
-    fn retire_old_epochs(&mut self, out: &mut Vec<Command>) {
-        let in_use = [
+    /// The latest epoch, and then those that are searched or summed.
+    fn epochs_in_use(&self) -> [Option<&Arc<Epoch>>; 5] {
+        [
             self.latest.as_ref(),
             self.frontier.as_ref().map(|frontier| &frontier.epoch),
             self.conditioning.as_ref().map(|sets| &sets.epoch),
             self.listing.as_ref().map(|listing| &listing.epoch),
             self.pieces.as_ref().map(|pieces| &pieces.epoch),
-        ];
-        let is_old = |id: &EpochId| in_use.iter().flatten().all(|epoch| epoch.id != *id);
+        ]
+    }
+
+    /// Tells the workers to drop the other epochs.
+    fn retire_old_epochs(&mut self, out: &mut Vec<Command>) {
+        let in_use = self.epochs_in_use().map(|epoch| Some(epoch?.id));
+        let is_old = |id: &EpochId| !in_use.contains(&Some(*id));
         for (&worker, presence) in &mut self.workers {
             let old = presence.epochs.extract_if(.., is_old);
             out.extend(

@@ -30,6 +30,8 @@ impl Run {
         let closes = matches!(&news, News::Finished(outcome) if outcome.closes_subproblem());
         self.record.count(worker, name, &usage, closes);
         self.has_news = true;
+        let time_left = self.time_left(now);
+        self.frontier.iter_mut().for_each(|frontier| frontier.time_left = time_left);
         self.served = self.served.saturating_add(usage.ticks);
         self.diary.ticks += usage.ticks as f64;
         let Some(held) = self.leases.get_mut(&lease) else { return };

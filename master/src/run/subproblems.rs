@@ -65,6 +65,7 @@ impl Run {
             policy => policy,
         };
         let mut frontier = Frontier::new(latest, self.job.clone());
+        frontier.time_left = self.time_left(offer.now);
         if self.job.options.algorithm.searches_nodes()
             && let Err(reason) = frontier.split_centrally(policy, offer.cores, self.record.cutoff())
         {
@@ -107,7 +108,8 @@ impl Run {
             node = self.next_node(offer.worker);
         }
         let splits =
-            matches!(self.job.options.frontier, FrontierPolicy::OnDemand | FrontierPolicy::Auto);
+            matches!(self.job.options.frontier, FrontierPolicy::OnDemand | FrontierPolicy::Auto)
+                && self.frontier.as_ref().is_some_and(Frontier::can_grow);
         let node = node.filter(|_| !self.record.is_proved());
         let Some((node, frontier)) = node.zip(self.frontier.as_ref()) else {
             if splits {

@@ -13,10 +13,9 @@ use std::time::Duration;
 
 use aogrid_model::StopReason;
 use aogrid_solver::{JobId, LeaseId, News, Report};
-use serde::Serialize;
 
 use crate::crashes::Crashes;
-use crate::run::{Ending, Offer, Run};
+use crate::run::{Ending, Offer, Run, Snapshot};
 
 pub(crate) use children::FIRST_CHILD;
 pub use events::{Command, Event, WorkerId, WorkerInfo};
@@ -59,7 +58,7 @@ impl Scheduler {
             }
             Event::Resumed { id, job, snapshot, elapsed } => {
                 self.running.values_mut().for_each(|run| run.served = 0);
-                self.last_lease = self.last_lease.max(snapshot.last_lease);
+                self.last_lease = self.last_lease.max(snapshot.changing.last_lease);
                 self.ended.remove(&id);
                 self.running.insert(id, Run::resume(id, job, *snapshot, now, elapsed));
             }
@@ -244,8 +243,8 @@ impl Scheduler {
         running.or_else(|| self.ended.get(&id).map(|(run, state)| (run, state.clone())))
     }
 
-    /// All of a job's progress, which reads back as a [`Snapshot`](crate::Snapshot).
-    pub fn snapshot(&self, id: JobId) -> Option<impl Serialize + '_> {
+    /// All of a job's progress, which reads back as an owned [`Snapshot`].
+    pub fn snapshot(&self, id: JobId) -> Option<Snapshot<&Run>> {
         self.run(id).map(|(run, _)| run.snapshot(self.last_lease))
     }
 
@@ -266,8 +265,8 @@ impl Scheduler {
         self.running.values_mut().map(Run::take_work).sum()
     }
 
-    /// Frees a job that has ended.
-    pub fn forget(&mut self, id: JobId) {
-        self.ended.remove(&id);
+    /// Frees a job if it has ended, and returns whether it had.
+    pub fn forget(&mut self, id: JobId) -> bool {
+        self.ended.remove(&id).is_some()
     }
 }

@@ -122,7 +122,7 @@ pub async fn serve(settings: Settings, stop: impl Future) -> Result<(), ServerEr
         .serve_with_incoming(transport::incoming(listener));
     tokio::select! {
         served = server => Ok(served?),
-        _ = stop => hub.ask(Hub::save_all).await.map_err(|_| ServerError::Scheduler),
+        _ = stop => hub.ask(|hub| hub.save_all(true)).await.map_err(|_| ServerError::Scheduler),
         () = hub_stopped => Err(ServerError::Scheduler),
     }
 }

@@ -1,29 +1,37 @@
-//! Jobs, their progress and their answers in SQLite. Each write is one transaction.
+//! Jobs, their progress and their answers in SQLite. Each save is one transaction.
 //!
 //! Jobs and answers are for every later release to read. A snapshot mirrors the scheduler's own
 //! types, so only the release that wrote it does; another starts again from the stored answer.
 
+mod epochs;
 mod pace;
 mod parts;
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use aogrid_model::{Answer, Progress, Status};
 use aogrid_solver::{Job, JobId};
 use rusqlite::{Connection, ErrorCode};
-use serde::Serialize;
 use tracing::warn;
 
+use crate::run::{Changing, Epochs, Run};
 use crate::{Charts, Event, JobState, JobSummary, Snapshot};
+use epochs::Shelf;
 pub use pace::Pace;
-use parts::Parts;
 
 const SCHEMA_VERSION: i64 = 1;
 const SNAPSHOT: &str = concat!("snapshot ", env!("CARGO_PKG_VERSION"));
+/// The epochs of a model up to this size are written in a moment, so a save always waits for them.
+const SMALL_BYTES: u64 = 1 << 20;
 
 type Cause = Box<dyn std::error::Error + Send + Sync>;
+type Database = Arc<Mutex<Connection>>;
+
+fn lock(db: &Database) -> MutexGuard<'_, Connection> {
+    db.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
@@ -75,8 +83,18 @@ pub fn start(
     }
 }
 
+/// What a save leaves of a job besides its answer.
+pub enum Kept<'a> {
+    /// Its epochs must be [stocked](Store::stock).
+    Snapshot(Snapshot<&'a Run>),
+    LastSnapshot,
+    /// It can never go on, so its model is dropped.
+    Nothing,
+}
+
 pub struct Store {
-    db: Connection,
+    db: Database,
+    shelf: Shelf,
     path: PathBuf,
 }
 
@@ -91,9 +109,9 @@ impl Store {
         // The kernel caches the file already, so a small page cache does.
         let settings =
             "PRAGMA cache_size = -256; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL;
-            PRAGMA journal_size_limit = 16777216; PRAGMA foreign_keys = ON;";
+            PRAGMA journal_size_limit = 16777216; PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL;";
         db.execute_batch(settings).map_err(|cause| failed(cause.into()))?;
-        let store = Self { db, path: path.into() };
+        let store = Self { db: Arc::new(db.into()), shelf: Shelf::default(), path: path.into() };
         if found == 0 {
             store.write(true, |db| {
                 db.execute_batch(include_str!("schema.sql"))?;
@@ -104,7 +122,7 @@ impl Store {
     }
 
     fn read<T>(&self, body: impl FnOnce(&Connection) -> Result<T, Cause>) -> Result<T, StoreError> {
-        body(&self.db).map_err(|cause| StoreError::new(&self.path, cause))
+        body(&lock(&self.db)).map_err(|cause| StoreError::new(&self.path, cause))
     }
 
     /// Any write outlives the process. One that `syncs` is sure to outlive a power cut too.
@@ -118,6 +136,8 @@ impl Store {
             let transaction = db.unchecked_transaction()?;
             let value = body(&transaction)?;
             transaction.commit()?;
+            // Or else each part of an epoch would wait for the disk.
+            db.pragma_update(None, "synchronous", "NORMAL")?;
             Ok(value)
         })
     }
@@ -131,36 +151,64 @@ impl Store {
                 (&job.name, limit, rmp_serde::to_vec_named(&progress)?),
             )?;
             let id = db.last_insert_rowid();
-            Parts::of(db, id, "job").put(job)?;
+            parts::put(db, id, "job", job)?;
             Ok(id as JobId)
         })
     }
 
-    /// Replaces a job's progress, and adds to its history. With no snapshot it can never go on,
-    /// so its model is dropped.
+    /// Sets about writing the snapshot's new epochs, and returns whether all are written.
+    pub fn stock(
+        &mut self,
+        id: JobId,
+        snapshot: &Snapshot<&Run>,
+        waits: bool,
+    ) -> Result<bool, StoreError> {
+        let waits = waits || snapshot.changing.run.job.model.bytes() <= SMALL_BYTES;
+        let are_written = self.shelf.stock(&self.db, id, &snapshot.epochs, waits);
+        are_written.map_err(|cause| StoreError::new(&self.path, cause))
+    }
+
+    /// Replaces a job's progress, and adds to its history.
     pub fn save(
-        &self,
+        &mut self,
         summary: &JobSummary,
         (answer, charts): (&Answer, &Charts),
-        snapshot: Option<impl Serialize>,
+        kept: Kept,
         history: &[Progress],
     ) -> Result<(), StoreError> {
         let id = summary.id as i64;
+        if let Kept::Nothing = kept {
+            self.shelf.forget(summary.id);
+        }
         self.write(false, |db| {
             update(db, summary)?;
-            let sql = "DELETE FROM parts WHERE job = ? AND (kind != 'job' OR ?)";
-            db.execute(sql, (id, snapshot.is_none()))?;
-            Parts::of(db, id, "answer").put(answer)?;
-            Parts::of(db, id, "charts").put(charts)?;
-            if let Some(snapshot) = snapshot {
-                Parts::of(db, id, SNAPSHOT).put(&snapshot)?;
+            match &kept {
+                Kept::Snapshot(Snapshot { changing, epochs }) => {
+                    let kinds = epochs.keys().copied().map(epochs::kind).chain(["job".into()]);
+                    let sql = "DELETE FROM parts
+                        WHERE job = ? AND kind NOT IN (SELECT value FROM json_each(?))";
+                    db.execute(sql, (id, serde_json::Value::from_iter(kinds).to_string()))?;
+                    parts::put(db, id, SNAPSHOT, changing)?;
+                }
+                Kept::LastSnapshot => {
+                    parts::delete(db, id, "answer")?;
+                    parts::delete(db, id, "charts")?;
+                }
+                Kept::Nothing => drop(db.execute("DELETE FROM parts WHERE job = ?", [id])?),
             }
+            parts::put(db, id, "answer", answer)?;
+            parts::put(db, id, "charts", charts)?;
             let mut insert = db.prepare_cached("INSERT INTO history VALUES (?, ?)")?;
             for progress in history {
                 insert.execute((id, rmp_serde::to_vec_named(progress)?))?;
             }
             Ok(())
         })
+    }
+
+    /// Frees what is held for a job that will not be saved again until it is loaded.
+    pub fn forget(&mut self, id: JobId) {
+        self.shelf.forget(id);
     }
 
     /// Changes only the job's row in the list.
@@ -217,11 +265,11 @@ impl Store {
     }
 
     pub fn answer(&self, id: JobId) -> Result<Option<Answer>, StoreError> {
-        self.read(|db| Parts::of(db, id as i64, "answer").get())
+        self.read(|db| parts::get(db, id as i64, "answer"))
     }
 
     pub fn charts(&self, id: JobId) -> Result<Option<Charts>, StoreError> {
-        self.read(|db| Parts::of(db, id as i64, "charts").get())
+        self.read(|db| parts::get(db, id as i64, "charts"))
     }
 
     /// The changes of a job's bounds: all, or else about `most` at even steps, and the last.
@@ -237,24 +285,24 @@ impl Store {
     }
 
     /// What a job needs to go on, unless it has ended for good.
-    pub fn load(&self, id: JobId) -> Result<Option<Stored>, StoreError> {
+    pub fn load(&mut self, id: JobId) -> Result<Option<Stored>, StoreError> {
         let (Some(summary), answer) = (self.job(id)?, self.answer(id)?) else { return Ok(None) };
-        self.read(|db| {
+        let stored = self.read(|db| {
             let key = id as i64;
-            let Some(mut job) = Parts::of(db, key, "job").get::<Job>()? else { return Ok(None) };
+            let Some(mut job) = parts::get::<Job>(db, key, "job")? else { return Ok(None) };
             let sql = "SELECT time_limit FROM jobs WHERE id = ?";
             let limit: Option<f64> = db.query_row(sql, [key], |row| row.get(0))?;
             job.options.time_limit =
                 limit.and_then(|limit| Duration::try_from_secs_f64(limit).ok());
-            let snapshot = match Parts::of(db, key, SNAPSHOT).get() {
+            let snapshot = match read_snapshot(db, key) {
                 Err(cause) if cause.is::<rusqlite::Error>() => return Err(cause),
                 decoded => decoded.ok().flatten(),
             };
             if let Some(answer) = answer.filter(|_| snapshot.is_none()) {
                 warn!(
                     job = id,
-                    "this release cannot read the job's progress, and keeps only its best \
-                     assignment"
+                    "the store has no snapshot of the job that this release can read, so only its \
+                     best assignment is kept"
                 );
                 let states = answer.assignment.map(|all| {
                     job.model.completed(all.into_iter().map(Option::unwrap_or_default).collect())
@@ -264,12 +312,16 @@ impl Store {
             job.validate()?;
             let elapsed = Duration::try_from_secs_f64(summary.progress.seconds)?;
             Ok(Some(Stored { job, elapsed, snapshot }))
-        })
+        })?;
+        for snapshot in stored.iter().flat_map(|stored| &stored.snapshot) {
+            snapshot.epochs.keys().for_each(|&epoch| self.shelf.add_whole(id, epoch));
+        }
+        Ok(stored)
     }
 
     #[cfg(test)]
     pub fn execute(&self, sql: &str) {
-        self.db.execute_batch(sql).unwrap();
+        lock(&self.db).execute_batch(sql).unwrap();
     }
 }
 
@@ -286,6 +338,15 @@ fn connect(path: &Path) -> Result<(Connection, i64), Cause> {
     db.pragma_update(None, "locking_mode", "EXCLUSIVE")?;
     let version = db.pragma_query_value(None, "user_version", |row| row.get(0))?;
     Ok((db, version))
+}
+
+fn read_snapshot(db: &Connection, job: i64) -> Result<Option<Box<Snapshot>>, Cause> {
+    let Some(changing) = parts::get::<Changing>(db, job, SNAPSHOT)? else { return Ok(None) };
+    let mut epochs = Epochs::new();
+    for id in changing.epoch_ids().collect::<std::collections::BTreeSet<_>>() {
+        epochs.insert(id, parts::get(db, job, &epochs::kind(id))?.ok_or("an epoch is missing")?);
+    }
+    Ok(Some(Box::new(Snapshot { changing, epochs })))
 }
 
 fn update(db: &Connection, summary: &JobSummary) -> Result<(), Cause> {

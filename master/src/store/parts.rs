@@ -11,61 +11,56 @@ use super::Cause;
 
 const PART_BYTES: usize = 1 << 20;
 
-/// One value of one job.
-pub struct Parts<'a> {
-    db: &'a Connection,
-    job: i64,
-    kind: &'a str,
+/// There must be no such value yet.
+pub fn put(db: &Connection, job: i64, kind: &str, value: &impl Serialize) -> Result<(), Cause> {
+    encode(value, |place, data| insert(db, (job, kind, place, data)))
+}
+
+pub fn insert(db: &Connection, row: (i64, &str, i64, &[u8])) -> Result<(), Cause> {
+    Ok(db.execute("INSERT INTO parts VALUES (?, ?, ?, ?)", row).map(drop)?)
+}
+
+pub fn delete(db: &Connection, job: i64, kind: &str) -> Result<(), Cause> {
+    Ok(db.execute("DELETE FROM parts WHERE job = ? AND kind = ?", (job, kind)).map(drop)?)
+}
+
+/// Hands each part of a value to `take`, with its place.
+pub fn encode(
+    value: &impl Serialize,
+    take: impl FnMut(i64, &[u8]) -> Result<(), Cause>,
+) -> Result<(), Cause> {
+    let mut buffer = BufWriter::with_capacity(PART_BYTES, Sink { take, place: 0, failure: None });
+    let encoded = rmp_serde::encode::write_named(&mut buffer, value);
+    let written = encoded.map_err(Cause::from).and_then(|()| Ok(buffer.flush()?));
+    // Dropping it would write again, outside the transaction that a failure has ended.
+    buffer.into_parts().0.failure.map_or(written, Err)
+}
+
+pub fn get<T: DeserializeOwned>(db: &Connection, job: i64, kind: &str) -> Result<Option<T>, Cause> {
+    let mut source = Source { db, job, kind, place: 0, part: Cursor::default(), failure: None };
+    if !source.fetch()? {
+        return Ok(None);
+    }
+    let decoded = rmp_serde::from_read(BufReader::new(&mut source));
+    source.failure.map_or_else(|| Ok(Some(decoded?)), Err)
+}
+
+/// Keeps a failure aside, since the codec would hide it behind words of its own.
+fn set_aside(failure: Cause, slot: &mut Option<Cause>) -> io::Error {
+    *slot = Some(failure);
+    io::ErrorKind::Other.into()
+}
+
+struct Sink<F> {
+    take: F,
     place: i64,
-    part: Cursor<Vec<u8>>,
-    /// The codec would hide it behind words of its own.
-    failure: Option<rusqlite::Error>,
+    failure: Option<Cause>,
 }
 
-impl<'a> Parts<'a> {
-    pub fn of(db: &'a Connection, job: i64, kind: &'a str) -> Self {
-        Self { db, job, kind, place: 0, part: Cursor::default(), failure: None }
-    }
-
-    /// There must be no such value yet.
-    pub fn put(mut self, value: &impl Serialize) -> Result<(), Cause> {
-        let mut buffer = BufWriter::with_capacity(PART_BYTES, &mut self);
-        let encoded = rmp_serde::encode::write_named(&mut buffer, value);
-        let written = encoded.map_err(Cause::from).and_then(|()| Ok(buffer.flush()?));
-        // Dropping it would write again, outside the transaction that a failure has ended.
-        drop(buffer.into_parts());
-        self.failure.map_or(written, |failure| Err(failure.into()))
-    }
-
-    pub fn get<T: DeserializeOwned>(mut self) -> Result<Option<T>, Cause> {
-        if !self.fetch()? {
-            return Ok(None);
-        }
-        let decoded = rmp_serde::from_read(BufReader::new(&mut self));
-        self.failure.map_or_else(|| Ok(Some(decoded?)), |failure| Err(failure.into()))
-    }
-
-    /// Returns whether there was another part.
-    fn fetch(&mut self) -> rusqlite::Result<bool> {
-        let sql = "SELECT data FROM parts WHERE job = ? AND kind = ? AND place = ?";
-        let key = (self.job, self.kind, self.place);
-        let data = self.db.query_row(sql, key, |row| row.get(0)).optional()?;
-        self.place += 1;
-        Ok(data.map(|data| self.part = Cursor::new(data)).is_some())
-    }
-
-    fn fail(&mut self, failure: rusqlite::Error) -> io::Error {
-        self.failure = Some(failure);
-        io::ErrorKind::Other.into()
-    }
-}
-
-impl Write for Parts<'_> {
+impl<F: FnMut(i64, &[u8]) -> Result<(), Cause>> Write for Sink<F> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let data = &bytes[..bytes.len().min(PART_BYTES)];
-        let row = (self.job, self.kind, self.place, data);
-        let inserted = self.db.execute("INSERT INTO parts VALUES (?, ?, ?, ?)", row);
-        inserted.map_err(|failure| self.fail(failure))?;
+        (self.take)(self.place, data).map_err(|failure| set_aside(failure, &mut self.failure))?;
         self.place += 1;
         Ok(data.len())
     }
@@ -75,10 +70,30 @@ impl Write for Parts<'_> {
     }
 }
 
-impl Read for Parts<'_> {
+struct Source<'a> {
+    db: &'a Connection,
+    job: i64,
+    kind: &'a str,
+    place: i64,
+    part: Cursor<Vec<u8>>,
+    failure: Option<Cause>,
+}
+
+impl Source<'_> {
+    /// Returns whether there was another part.
+    fn fetch(&mut self) -> Result<bool, Cause> {
+        let sql = "SELECT data FROM parts WHERE job = ? AND kind = ? AND place = ?";
+        let key = (self.job, self.kind, self.place);
+        let data = self.db.query_row(sql, key, |row| row.get(0)).optional()?;
+        self.place += 1;
+        Ok(data.map(|data| self.part = Cursor::new(data)).is_some())
+    }
+}
+
+impl Read for Source<'_> {
     fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
         if self.part.position() == self.part.get_ref().len() as u64 {
-            self.fetch().map_err(|failure| self.fail(failure))?;
+            self.fetch().map_err(|failure| set_aside(failure, &mut self.failure))?;
         }
         self.part.read(bytes)
     }

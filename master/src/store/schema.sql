@@ -11,7 +11,8 @@ CREATE TABLE jobs (
     progress BLOB NOT NULL
 ) STRICT;
 
--- Values of any size, in parts: 'job', 'answer', 'charts', and 'snapshot VERSION' for the release that wrote it.
+-- Values of any size, in parts: 'job', 'answer', 'charts', and for the release that wrote them
+-- 'snapshot VERSION' and 'epoch ID of VERSION'.
 CREATE TABLE parts (
     job INTEGER NOT NULL REFERENCES jobs ON DELETE CASCADE,
     kind TEXT NOT NULL,

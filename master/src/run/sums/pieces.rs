@@ -22,6 +22,7 @@ const LOG2_LARGEST_PIECE: f64 = 35.0;
 
 #[derive(Serialize, Deserialize)]
 pub struct Pieces {
+    #[serde(skip)]
     pub epoch: Arc<Epoch>,
     pub given: Vec<VarId>,
     /// The most work that one piece may take.

@@ -199,7 +199,7 @@ impl Hub {
             self.handle(Event::Tick);
         }
         if self.pace.until_due().is_zero() {
-            self.save_all();
+            self.save_all(false);
         }
         if self.next_heartbeat <= now {
             self.next_heartbeat = now + HEARTBEAT_INTERVAL;
@@ -239,10 +239,10 @@ impl Hub {
                 Command::Finished(id) => {
                     let job = self.scheduler.job(self.now(), id).expect("it has just ended");
                     let outcome = self.outcome(job);
-                    let is_saved = self.try_to_save(id);
+                    let is_saved = self.try_to_save(id, false);
                     self.broadcast(id, &outcome);
                     if is_saved {
-                        self.scheduler.forget(id);
+                        self.forget(id);
                     }
                     self.watchers.retain(|&(watched, _)| watched != id);
                     info!(job = id, "job ended");

@@ -10,7 +10,7 @@ use tonic::Status;
 use tracing::{error, info};
 
 use super::Hub;
-use crate::store::{self, Pace, StoreError, Stored};
+use crate::store::{self, Kept, Pace, StoreError, Stored};
 use crate::{JobState, JobSummary};
 
 impl From<StoreError> for Status {
@@ -46,7 +46,8 @@ impl Hub {
     /// Lets a stopped job go on for this much more time, or to its end.
     pub fn resume(&mut self, id: JobId, more: Option<Duration>) -> Result<(), Status> {
         let job = self.ended_job(id)?;
-        self.save(id)?;
+        self.save(id, true)?;
+        self.forget(id);
         let stored = self.store.load(id)?.filter(|_| job.state == JobState::Ended);
         let Some(mut stored) = stored else {
             return Err(Status::invalid_argument(format!(
@@ -55,7 +56,6 @@ impl Hub {
         };
         stored.job.options.time_limit = more.map(|more| more.saturating_add(stored.elapsed));
         self.store.reopen(id, stored.job.options.time_limit)?;
-        self.scheduler.forget(id);
         self.take_up(id, stored);
         Ok(())
     }
@@ -64,8 +64,15 @@ impl Hub {
         let job = self.ended_job(id)?;
         self.store.delete(id)?;
         self.unsaved.remove(&id);
-        self.scheduler.forget(id);
+        self.forget(id);
         Ok(job)
+    }
+
+    /// Frees a job, if it has ended.
+    pub(super) fn forget(&mut self, id: JobId) {
+        if self.scheduler.forget(id) {
+            self.store.forget(id);
+        }
     }
 
     fn ended_job(&self, id: JobId) -> Result<JobSummary, Status> {
@@ -75,15 +82,16 @@ impl Hub {
         Some(self.job(id)?).filter(|job| job.state != JobState::Running).ok_or_else(running)
     }
 
-    /// Saves every job that is ahead of the store.
-    pub fn save_all(&mut self) {
+    /// Saves every job that is ahead of the store. Unless it `waits`, one whose epochs are still
+    /// being written is left for the next call.
+    pub fn save_all(&mut self, waits: bool) {
         let began = Instant::now();
         for id in self.scheduler.take_changed() {
             self.unsaved.entry(id).or_default();
         }
         for id in self.unsaved.keys().copied().collect::<Vec<_>>() {
-            if self.try_to_save(id) {
-                self.scheduler.forget(id);
+            if self.try_to_save(id, waits) {
+                self.forget(id);
             }
         }
         if self.unsaved.is_empty() && std::mem::take(&mut self.is_behind) {
@@ -92,31 +100,42 @@ impl Hub {
         self.pace = Pace::after(began);
     }
 
-    /// Returns whether the job was saved. If not, the next [`Self::save_all`] tries again.
-    pub(super) fn try_to_save(&mut self, id: JobId) -> bool {
-        let Err(error) = self.save(id) else { return true };
+    /// Returns whether the job was saved whole. If not, the next [`Self::save_all`] tries again.
+    pub(super) fn try_to_save(&mut self, id: JobId, waits: bool) -> bool {
         self.unsaved.entry(id).or_default();
-        if !std::mem::replace(&mut self.is_behind, true) {
+        if let Err(error) = self.save(id, waits)
+            && !std::mem::replace(&mut self.is_behind, true)
+        {
             error!(job = id, "{error}; jobs go on, and are saved once that is possible");
         }
-        false
+        !self.unsaved.contains_key(&id)
     }
 
-    fn save(&mut self, id: JobId) -> Result<(), StoreError> {
+    fn save(&mut self, id: JobId, waits: bool) -> Result<(), StoreError> {
         let (now, scheduler) = (self.now(), &self.scheduler);
         if let Some((job, answer)) = scheduler.job(now, id).zip(scheduler.answer(now, id)) {
-            let may_go_on = job.state == JobState::Running
-                || matches!(
-                    answer.stop_reason,
-                    Some(StopReason::TimeLimit | StopReason::MemoryLimit | StopReason::Cancelled)
-                );
-            let history = self.unsaved.get(&id).map_or(&[][..], Vec::as_slice);
-            self.store.save(
-                &job,
-                (&answer, &scheduler.charts(now, id).unwrap_or_default()),
-                scheduler.snapshot(id).filter(|_| may_go_on),
-                history,
-            )?;
+            let is_running = job.state == JobState::Running;
+            let is_stopped = matches!(
+                answer.stop_reason,
+                Some(StopReason::TimeLimit | StopReason::MemoryLimit | StopReason::Cancelled)
+            );
+            let kept = match scheduler.snapshot(id).filter(|_| is_running || is_stopped) {
+                None => Kept::Nothing,
+                Some(snapshot) if self.store.stock(id, &snapshot, waits)? => {
+                    Kept::Snapshot(snapshot)
+                }
+                Some(_) if is_running => return Ok(()),
+                // The client is waiting for the answer.
+                Some(_) => Kept::LastSnapshot,
+            };
+            let is_whole = !matches!(kept, Kept::LastSnapshot);
+            let history = self.unsaved.entry(id).or_default();
+            let charts = scheduler.charts(now, id).unwrap_or_default();
+            self.store.save(&job, (&answer, &charts), kept, history)?;
+            if !is_whole {
+                history.clear();
+                return Ok(());
+            }
         }
         self.unsaved.remove(&id);
         Ok(())
@@ -127,6 +146,7 @@ impl Hub {
 mod tests {
     use aogrid_model::generate;
     use aogrid_solver::{Instruction, Job, News, Options, Outcome, Report, Usage};
+    use aogrid_worker::{Pool, Resources};
     use tempfile::TempDir;
 
     use super::*;
@@ -159,7 +179,7 @@ mod tests {
         assert_eq!(states(&full), [JobState::Ended]);
         assert_eq!(full.store.job(id).unwrap().unwrap().state, JobState::Running);
         full.store.execute("PRAGMA max_page_count = 1000000");
-        full.save_all();
+        full.save_all(false);
         assert!(full.scheduler.jobs(Duration::ZERO).is_empty() && full.unsaved.is_empty());
         drop(full);
         assert_eq!(states(&hub(&folder)), [JobState::Ended]);
@@ -172,7 +192,7 @@ mod tests {
         let plain = Job { options: Options::default(), ..job() };
         let id = hub.store.add(&plain, Duration::ZERO).unwrap();
         hub.handle(store::start(id, Arc::new(job()), None, Duration::ZERO));
-        hub.save_all();
+        hub.save_all(false);
         assert!(hub.store.load(id).unwrap().unwrap().snapshot.is_some());
 
         hub.store.execute("UPDATE parts SET kind = 'snapshot 0.0.0' WHERE kind LIKE 'snapshot%'");
@@ -197,6 +217,58 @@ mod tests {
         assert_eq!(states(&hub), [JobState::Ended]);
         hub.resume(id, None).unwrap();
         assert_eq!(states(&hub), [JobState::Running]);
+    }
+
+    /// Carries out a job's first plan, so that it has an epoch.
+    fn plan(hub: &mut Hub, job: Job) -> JobId {
+        let (stream, mut instructions) = tokio::sync::mpsc::unbounded_channel();
+        let worker =
+            hub.join(WorkerInfo { name: "one".into(), threads: 1, memory: 1 << 30 }, stream);
+        let (deliver, reports) = std::sync::mpsc::channel();
+        let resources = Resources { threads: 1, memory: 1 << 30 };
+        let pool = Pool::new(resources, move |report| drop(deliver.send(report)));
+        let id = hub.submit(job, Duration::ZERO).unwrap();
+        while hub.scheduler.snapshot(id).unwrap().epochs.is_empty() {
+            std::iter::from_fn(|| instructions.try_recv().ok()).for_each(|it| pool.instruct(it));
+            hub.report(worker, reports.recv().unwrap());
+        }
+        id
+    }
+
+    fn large_job() -> Job {
+        Job { model: generate::grid(80, 2.0, 1), ..Job::default() }
+    }
+
+    #[test]
+    fn a_large_job_stores_its_answer_at_once_and_its_epochs_after() {
+        let folder = TempDir::new().unwrap();
+        let mut first = hub(&folder);
+        let id = plan(&mut first, large_job());
+        first.cancel(id).unwrap();
+        assert_eq!(first.store.job(id).unwrap().unwrap().state, JobState::Ended);
+        assert!(first.store.answer(id).unwrap().is_some());
+        first.save_all(true);
+        assert!(first.unsaved.is_empty() && first.scheduler.jobs(Duration::ZERO).is_empty());
+        drop(first);
+        let snapshot = hub(&folder).store.load(id).unwrap().unwrap().snapshot.unwrap();
+        assert!(snapshot.epochs.values().any(|epoch| epoch.ordered.network.variables() > 0));
+    }
+
+    #[test]
+    fn an_epoch_is_written_once_even_across_a_restart() {
+        let folder = TempDir::new().unwrap();
+        let mut first = hub(&folder);
+        let id = plan(&mut first, large_job());
+        first.save_all(true);
+        first.store.execute(
+            "CREATE TRIGGER once BEFORE INSERT ON parts WHEN NEW.kind LIKE 'epoch%'
+            BEGIN SELECT RAISE(ABORT, 'written again'); END",
+        );
+        first.save(id, true).unwrap();
+        drop(first);
+        let mut second = hub(&folder);
+        assert!(!second.scheduler.snapshot(id).unwrap().epochs.is_empty());
+        second.save(id, true).unwrap();
     }
 
     #[test]
