@@ -21,6 +21,7 @@ pub mod formulas;
 pub mod ijgp;
 pub mod importance;
 mod interval;
+mod mean_field;
 mod normal;
 mod oracle;
 mod order;
@@ -30,4 +31,5 @@ pub mod valuation;
 
 pub use conflict::Explainer;
 pub use interval::Interval;
+pub use mean_field::mean_field;
 pub use tally::Tally;

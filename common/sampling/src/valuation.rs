@@ -2,7 +2,7 @@
 //!
 //! Weighted mini-buckets overestimate it, and samples from them estimate it. To underestimate it,
 //! a cutset is fixed near the likeliest assignment and the rest is summed exactly. Each state of
-//! the cutset that is tried adds to that.
+//! the cutset that is tried adds to that. Mean field does better where the cutset is most of it.
 
 use std::collections::{BinaryHeap, HashSet};
 
@@ -18,8 +18,8 @@ use aogrid_search::local::Annealer;
 use aogrid_search::m_best::Ranked;
 use fastrand::Rng;
 
-use crate::Tally;
 use crate::importance::Proposal;
+use crate::{Tally, mean_field};
 
 /// Whatever the allowance, a sum is done exactly if it takes no more than this many passes.
 const FREE_PASSES: Ticks = 40;
@@ -71,7 +71,9 @@ pub fn value(
     let likely = likeliest(&network, &start, (ticks / 8).min(4 * bytes), rng, meter)?;
     let ordered = network.reordered(&narrowing.order());
     let limits = Limits { ticks: ticks as f64 / 4.0, ..limits };
+    let spread = meter.within(ticks / 32, |meter| mean_field(&network, &likely, meter))?;
     let cost = underestimate(network, narrowing, likely.clone(), limits, kernel, rng, meter)?;
+    let cost = cost.min(spread);
     let buckets = overestimate(&ordered, cost, limits, kernel, meter)?;
     let proposal = Proposal::new(&ordered, &PseudoTree::of(&ordered, meter), &buckets, false);
     let width = proposal.widest(ticks / 4 / BEAMS, bytes / 2);

@@ -75,7 +75,7 @@ fn both_are_exact_when_the_i_bound_covers_the_width() {
             network = with_extreme_weights(network, &mut Rng::with_seed(seed));
         }
         let (wanted, meter) = (truth(&network), &mut Meter::of(1 << 34));
-        let mut ijgp = Ijgp::new(&network, Cap::NONE, u64::MAX, meter);
+        let mut ijgp = Ijgp::new(network.clone(), Cap::NONE, u64::MAX, |_| true, meter);
         while !ijgp.run(usize::MAX, &mut Meter::of(500)) {}
         assert!(ijgp.is_exact());
         assert_exact(&ijgp.estimate(meter), &wanted, seed);
@@ -92,7 +92,8 @@ fn ijgp_is_close_on_a_loopy_network_with_weak_tables() {
     let mut network = Network::from_model(&generate::cnf(14, 30, 3, 0), &[]);
     network.tables.iter_mut().flat_map(|table| &mut table.costs).for_each(|c| *c = c.min(0.5));
     let meter = &mut Meter::of(1 << 30);
-    let mut ijgp = Ijgp::new(&network, Cap { variables: 4, ..Cap::NONE }, u64::MAX, meter);
+    let mut ijgp =
+        Ijgp::new(network.clone(), Cap { variables: 4, ..Cap::NONE }, u64::MAX, |_| true, meter);
     assert!(ijgp.run(100, meter) && !ijgp.is_exact() && ijgp.i_bound() == 4);
     let (got, wanted) = (ijgp.estimate(meter), truth(&network));
     assert!((got.cost - wanted.cost).abs() < 0.02 && largest_gap(&got, &wanted) < 0.01);
@@ -111,7 +112,7 @@ fn estimates_are_finite_just_when_the_sum_is_whatever_the_weights_and_memory() {
         assert_eq!(tally.mean().is_finite(), wanted.cost.is_finite(), "seed {seed}");
         assert!(tally.mean() >= wanted.cost - 10.0, "seed {seed}");
 
-        let mut ijgp = Ijgp::new(&network, NARROW, options.bytes, meter);
+        let mut ijgp = Ijgp::new(network.clone(), NARROW, options.bytes, |_| true, meter);
         ijgp.run(30, &mut Meter::of(u64::MAX));
         assert!(ijgp.estimate(meter).cost.is_finite() || !wanted.cost.is_finite(), "seed {seed}");
     }

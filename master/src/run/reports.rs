@@ -172,11 +172,11 @@ impl Run {
                 self.record.settle_sum(sum, method);
             }
             (Outcome::Propagated { sum, is_final }, ..) => {
-                self.record
-                    .estimates
-                    .iter_mut()
-                    .for_each(|known| known.propagated = Some(sum.clone()));
-                self.ending = is_final.then_some(Ending::Stopped(StopReason::Converged));
+                if let Some(estimates) = &mut self.record.estimates {
+                    estimates.take_propagated(sum);
+                }
+                let ends = is_final && self.job.options.algorithm == Algorithm::Ijgp;
+                self.ending = ends.then_some(Ending::Stopped(StopReason::Converged));
             }
             (Outcome::Affordable, ..) => self.is_affordable = true,
             (Outcome::Probed { at_limit }, ..) => {

@@ -155,3 +155,21 @@ fn the_time_limit_is_virtual() {
     assert_eq!(answer.stop_reason, Some(StopReason::TimeLimit));
     assert!((0.02..0.021).contains(&answer.seconds) && answer.log10.is_some());
 }
+
+#[test]
+fn auto_gives_good_marginals_while_its_samples_are_worthless() {
+    // Flipping every variable keeps the weight, so every marginal is a half.
+    let (mut model, rng) = (generate::potts(1500, 2, 6000, 1), &mut Rng::with_seed(1));
+    model.factors.retain(|factor| factor.scope.len() == 2);
+    for factor in &mut model.factors {
+        let coupling = 2.0 * rng.f64() - 1.0;
+        factor.costs = vec![0.0, coupling, coupling, 0.0];
+    }
+    let mut job = sums::job_for(model, Task::Mar, Algorithm::Auto);
+    job.options.time_limit = Some(Duration::from_millis(300));
+    let (answer, ..) = run(&job, cluster(1, 1, None));
+    assert_eq!((answer.status, answer.method.as_deref()), (Status::Stopped, Some("ijgp")));
+    assert!(answer.marginals.unwrap().concat().iter().all(|share| (share - 0.5).abs() < 0.01));
+    let confidence = answer.confidence.unwrap();
+    assert!(confidence.lower_log10 <= answer.log10 && answer.log10 <= confidence.upper_log10);
+}

@@ -216,6 +216,11 @@ impl Partition {
         self.minis.len() + 1 == self.first_mini.len()
     }
 
+    /// The most entries in a mini-bucket.
+    pub fn largest_entries(&self) -> usize {
+        self.minis.iter().map(|mini| mini.entries).max().unwrap_or(0)
+    }
+
     /// The most variables in a mini-bucket.
     pub fn i_bound(&self) -> usize {
         self.minis.iter().map(|mini| mini.scope.len()).max().unwrap_or(0)

@@ -4,6 +4,7 @@
 use std::sync::Arc;
 
 use aogrid_inference::kernel::Sum;
+use aogrid_inference::minibucket::Partition;
 use aogrid_inference::ordering::PseudoTree;
 use aogrid_inference::sums::SumPlan;
 use aogrid_inference::{Meter, Network, Ticks};
@@ -20,6 +21,10 @@ use crate::Tally;
 use crate::ijgp::Ijgp;
 use crate::oracle::Constraints;
 
+/// Clusters beyond this size are kept small enough for the allowance to pay for
+const SMALL_CLUSTER: usize = 1 << 10;
+/// this many mini-bucket passes.
+const LEAST_PASSES: f64 = 24.0;
 /// Far from the seeds that batches are likely to be given.
 const PILOT_SEED: u64 = 0x9e37_79b9_7f4a_7c15;
 /// Every batch starts from a copy of the counter, so its cache is kept small.
@@ -76,7 +81,10 @@ impl Scheme {
             true => Some(meter.within(meter.left() / 2, |meter| Constraints::of(&network, meter))?),
             false => None,
         };
-        let mut ijgp = Ijgp::in_order(network.clone(), options.cap, options.bytes / 2, meter);
+        let ticks = meter.left() as f64 / LEAST_PASSES;
+        let is_cheap =
+            |it: &Partition| it.largest_entries() <= SMALL_CLUSTER || it.work(0.0) <= ticks;
+        let mut ijgp = Ijgp::new(network.clone(), options.cap, options.bytes / 2, is_cheap, meter);
         // Without one whole sweep, the messages say nothing.
         meter.within(Ticks::MAX, |meter| ijgp.run(1, meter));
         meter.within(meter.left() / 3, |meter| ijgp.run(recipe.sweeps, meter));

@@ -12,7 +12,6 @@ use aogrid_inference::sums::Mixture;
 use aogrid_inference::{Meter, Network, Ticks, View, least, table_size};
 use aogrid_model::{Cost, VarId};
 
-use crate::order::{find_order, restore_order};
 use graph::{DOWN, JoinGraph, UP};
 
 /// The messages have converged when no entry moves by more than this.
@@ -21,15 +20,12 @@ const SETTLED: Cost = 1e-7;
 const NEGLIGIBLE: Cost = 25.0;
 /// After this many sweeps messages move only half way, which stops most oscillation.
 const UNDAMPED_SWEEPS: usize = 3;
-/// The tables are kept small enough for the allowance to pay for this many mini-bucket passes.
-const LEAST_PASSES: f64 = 24.0;
-const LOG2_FIRST_CAP: u32 = 10;
+/// For a first guess at the size of the clusters.
+const TICKS_PER_ENTRY: Ticks = 2000;
 
 /// A join graph with its messages. Propagation can be paused and resumed.
 pub struct Ijgp {
     pub(crate) graph: JoinGraph,
-    /// The caller's number for each variable.
-    originals: Vec<VarId>,
     /// No exact message has finite entries further apart. Around a loop they could grow for ever.
     widest_spread: Cost,
     sweeps: usize,
@@ -41,23 +37,22 @@ pub struct Ijgp {
 }
 
 impl Ijgp {
-    /// Orders the network, and takes the largest clusters within the cap and the memory that leave
-    /// the rest of the allowance enough for some sweeps.
-    pub fn new(network: &Network, cap: Cap, bytes: u64, meter: &mut Meter) -> Self {
-        let order = find_order(network, meter);
-        let ijgp = Self::in_order(network.reordered(&order), cap, bytes, meter);
-        Self { originals: order, ..ijgp }
-    }
-
-    pub(crate) fn in_order(network: Network, cap: Cap, bytes: u64, meter: &mut Meter) -> Self {
-        let ticks = meter.left() as f64 / LEAST_PASSES;
+    /// Takes the largest clusters that the cap, the memory and `is_cheap` allow. The variables
+    /// should be numbered in a good elimination order.
+    pub fn new(
+        network: Network,
+        cap: Cap,
+        bytes: u64,
+        is_cheap: impl Fn(&Partition) -> bool,
+        meter: &mut Meter,
+    ) -> Self {
         let fits = |partition: &Partition| {
-            let largest = partition.minis.iter().map(|mini| mini.entries).max().unwrap_or(0);
-            let entries = 2 * (partition.stored + largest);
-            let is_cheap = largest <= 1 << LOG2_FIRST_CAP || partition.work(0.0) <= ticks;
-            is_cheap && (entries * size_of::<Cost>()) as u64 <= bytes
+            let entries = 2 * (partition.stored + partition.largest_entries());
+            is_cheap(partition) && (entries * size_of::<Cost>()) as u64 <= bytes
         };
-        let partition = Partition::largest(&network, cap, LOG2_FIRST_CAP, fits, meter);
+        let guess =
+            (meter.left() / (TICKS_PER_ENTRY * (network.variables() as Ticks + 1))).bit_width();
+        let partition = Partition::largest(&network, cap, guess, fits, meter);
         meter.spend(4 * network.pass_ticks() + 8 * partition.stored as Ticks);
         let spread = |costs: &Vec<Cost>| {
             let floor = least(costs);
@@ -66,7 +61,6 @@ impl Ijgp {
         };
         let tables = network.tables.iter().map(|table| &table.costs);
         Self {
-            originals: (0..network.variables()).collect(),
             widest_spread: network.unary.iter().chain(tables).map(spread).sum(),
             has_converged: partition.minis.is_empty(),
             graph: JoinGraph::new(network, partition),
@@ -127,7 +121,7 @@ impl Ijgp {
                 estimate.marginals.push(Mixture::normalised(&belief));
             }
         }
-        Mixture { marginals: restore_order(estimate.marginals, &self.originals), ..estimate }
+        estimate
     }
 
     fn sum_onto(

@@ -37,8 +37,7 @@ impl Space {
 
     /// About how much memory a space on this partition takes, at its peak while being built.
     pub fn bytes_for(ordered: &Ordered, partition: &Partition) -> u64 {
-        let largest = partition.minis.iter().map(|mini| mini.entries).max().unwrap_or(0);
-        let passing = if partition.is_exact() { 0 } else { 2 * largest };
+        let passing = if partition.is_exact() { 0 } else { 2 * partition.largest_entries() };
         let rows: usize = partition.minis.iter().map(|mini| 16 + 4 * mini.scope.len()).sum();
         let costs = ordered.network.entries() + partition.stored + passing;
         (costs * size_of::<Cost>() + rows * size_of::<Lanes>()) as u64

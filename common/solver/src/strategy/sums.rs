@@ -26,6 +26,10 @@ const COUNT_SHARE: f64 = 6.0;
 const COUNT_SLICE: f64 = 3e7;
 const FORMULAS_FROM: f64 = 8e6;
 const UNDERESTIMATE_SHARE: f64 = 0.15;
+/// Propagation takes at least this many passes over the network.
+const PROPAGATION_PASSES: f64 = 60.0;
+/// The part of their share that the first samples get when propagation is waiting.
+const FIRST_SAMPLES_PART: f64 = 0.1;
 
 impl Epoch {
     /// The work of summing it exactly.
@@ -50,7 +54,7 @@ impl Strategy {
 
     /// Queues what follows planning in a round that does not eliminate. `is_too_wide` says that it
     /// has tried, and that the memory or the i-bound makes it take longer than its entries suggest.
-    pub fn prepare_estimates(&mut self, epoch: &Epoch, is_too_wide: bool) {
+    pub fn prepare_estimates(&mut self, epoch: &Epoch, is_too_wide: bool, has_poor_samples: bool) {
         let exact = if is_too_wide { f64::INFINITY } else { epoch.elimination_ticks() };
         let is_far = exact >= FAR * self.effort || self.algorithm != Algorithm::Auto;
         self.estimating = if is_far { 1.0 } else { NEAR_PART };
@@ -83,7 +87,17 @@ impl Strategy {
                 if counts && self.estimating * self.effort >= FORMULAS_FROM {
                     self.prepare(Activity::Formulas, self.estimating * SAMPLE_SHARE, self.cores);
                 }
-                self.prepare(Activity::Sample, self.estimating * SAMPLE_SHARE, self.cores);
+                let least = PROPAGATION_PASSES * epoch.ordered.network.pass_ticks() as f64;
+                let is_due = match is_first {
+                    true => exact >= FAR * FAR * least,
+                    false => has_poor_samples && SAMPLE_SHARE * self.effort >= least,
+                };
+                // Among many zeros, its estimate can be far too high.
+                let propagates = self.algorithm == Algorithm::Auto && is_far && is_due && !counts;
+                let part =
+                    if propagates && is_first { FIRST_SAMPLES_PART } else { self.estimating };
+                self.prepare(Activity::Sample, part * SAMPLE_SHARE, self.cores);
+                self.prepare(Activity::Propagate, SAMPLE_SHARE, usize::from(propagates));
                 // Until there are both bounds and an estimate, one term has to do.
                 self.prepare(Activity::Underestimate, share, usize::from(pays && is_first));
             }

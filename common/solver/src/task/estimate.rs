@@ -3,14 +3,14 @@
 use std::sync::{Arc, PoisonError};
 
 use aogrid_inference::kernel::Kernel;
-use aogrid_inference::minibucket::Cap;
+use aogrid_inference::minibucket::{Cap, Partition};
 use aogrid_inference::sums::{Limits, Narrowing};
 use aogrid_inference::{Meter, Ticks};
 use aogrid_model::{Cost, Task};
 use aogrid_sampling::formulas::{self, Sampler};
 use aogrid_sampling::ijgp::Ijgp;
 use aogrid_sampling::importance::Proposal;
-use aogrid_sampling::{Tally, valuation};
+use aogrid_sampling::{Tally, mean_field, valuation};
 use fastrand::Rng;
 
 use super::Context;
@@ -26,6 +26,10 @@ const SHORTEST_BATCH: Ticks = 5_000_000;
 const LEAST_BEAMS: Ticks = 12;
 /// A SAT solver is too slow to start for a shorter lease.
 const GUARDED_FROM: Ticks = 20_000_000;
+/// Clusters are small enough for a lease to pay for this many mini-bucket passes,
+const LEAST_PASSES: f64 = 60.0;
+/// and it makes this many sweeps in any case.
+const LEAST_SWEEPS: usize = 3;
 /// Messages that have not settled by then never will.
 const MOST_SWEEPS: usize = 200;
 /// With this much work for each byte, only the memory keeps clusters from growing.
@@ -118,8 +122,15 @@ impl Context<'_> {
 
     pub(super) fn propagate(&mut self, epoch: &Epoch) -> Outcome {
         let (cap, bytes) = (self.cap(), self.task.workspace.site.heuristic_share() / 2);
-        let mut ijgp = Ijgp::new(&epoch.ordered.network, cap, bytes, &mut self.meter);
+        let ticks = self.meter.left() as f64 / LEAST_PASSES;
+        let is_cheap = |partition: &Partition| partition.work(0.0) <= ticks;
+        let network = epoch.ordered.network.clone();
+        let mut ijgp = Ijgp::new(network, cap, bytes, is_cheap, &mut self.meter);
+        self.meter.within(Ticks::MAX, |meter| ijgp.run(LEAST_SWEEPS, meter));
         let has_ended = ijgp.run(MOST_SWEEPS, &mut self.meter) || !self.meter.exhausted();
+        if self.meter.stopped() {
+            return Outcome::Done;
+        }
         let sum = epoch.lift_mixture(ijgp.estimate(&mut self.meter));
         if ijgp.is_exact() || sum.cost == Cost::INFINITY {
             return Outcome::Settled(sum);
@@ -136,8 +147,9 @@ impl Context<'_> {
         let (rng, meter) = (&mut self.rng, &mut self.meter);
         let start = vec![0; network.variables()];
         let found = valuation::likeliest(network, &start, ticks.min(4 * bytes), rng, meter);
-        // One term is a bound already, and the rest takes long where the sum is very wide.
-        found.iter().for_each(|likely| self.send(News::AtMost(network.cost(likely))));
+        // This is a bound already, and the rest takes long where the sum is very wide.
+        let spread = |likely| meter.within(ticks / 8, |meter| mean_field(network, likely, meter));
+        found.as_deref().and_then(spread).into_iter().for_each(|it| self.send(News::AtMost(it)));
         let (rng, meter) = (&mut self.rng, &mut self.meter);
         let cost = found.filter(|_| ticks > 0).and_then(|likely| {
             let narrowing = Narrowing::in_order(network, meter);

@@ -8,6 +8,10 @@ use serde::{Deserialize, Serialize};
 
 use super::series::Series;
 
+/// From this relative error on, a handful of samples hold all the weight, and propagation is the
+/// better guess.
+const POOR_ERROR: f64 = 0.4;
+
 pub struct Estimate {
     pub sum: Mixture,
     /// Relative to the sum, as far as samples show it.
@@ -21,7 +25,7 @@ pub struct Estimates {
     /// The cost is certain to be no more.
     pub most: Cost,
     pub exact: Option<(Mixture, Algorithm)>,
-    pub propagated: Option<Mixture>,
+    propagated: Option<Mixture>,
     pub beams: Series,
     formulas: Series,
     /// What all the intervals of the beams have in common.
@@ -51,6 +55,14 @@ impl Estimates {
         }
     }
 
+    pub fn take_propagated(&mut self, sum: Mixture) {
+        (self.propagated, self.changed) = (Some(sum), true);
+    }
+
+    pub fn has_poor_samples(&self) -> bool {
+        self.beams.estimate(false).is_none_or(|(_, error)| error >= POOR_ERROR)
+    }
+
     pub fn samples(&self) -> u64 {
         self.beams.samples() + self.formulas.samples()
     }
@@ -78,14 +90,16 @@ impl Estimates {
             .into_iter()
             .filter_map(sampled)
             .min_by(|a, b| cautious(a).total_cmp(&cautious(b)));
-        let propagated = || {
-            self.propagated.clone().map(|sum| Estimate {
-                sum,
-                error: None,
-                method: Algorithm::Ijgp,
-            })
+        let mut estimate = match self.propagated.as_ref().filter(|_| self.has_poor_samples()) {
+            Some(Mixture { cost, marginals }) => {
+                let cost = cost.min(self.interval.most).max(self.interval.least);
+                let marginals = if with_marginals { marginals.clone() } else { Vec::new() };
+                // The two estimates disagree by this much.
+                let error = best.and_then(|it| Some(it.error?.max((it.sum.cost - cost).abs())));
+                Estimate { sum: Mixture { cost, marginals }, error, method: Algorithm::Ijgp }
+            }
+            None => best?,
         };
-        let mut estimate = best.or_else(propagated)?;
         let cost = estimate.sum.cost.min(self.most).max(least);
         // Samples that a certain bound contradicts are at least that far out.
         let moved = (std::mem::replace(&mut estimate.sum.cost, cost) - cost).abs();

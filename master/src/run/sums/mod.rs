@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use aogrid_inference::Ticks;
 use aogrid_model::StopReason;
-use aogrid_solver::{Activity, Algorithm, LeaseId, News, Outcome, Work};
+use aogrid_solver::{Activity, Algorithm, Epoch, LeaseId, News, Outcome, Work};
 
 pub(super) use cubes::Cubes;
 pub use estimates::Estimates;
@@ -84,8 +84,13 @@ impl Run {
                 let crew = Crew { cores: offer.cores, workers: offer.workers };
                 self.pieces = Some(Pieces::new(epoch, self.job.options.frontier, crew, allowance));
             }
-            None => self.strategy.prepare_estimates(&epoch, false),
+            None => self.prepare_estimates(&epoch, false),
         }
+    }
+
+    fn prepare_estimates(&mut self, epoch: &Epoch, is_too_wide: bool) {
+        let are_poor = self.record.estimates.as_ref().is_some_and(Estimates::has_poor_samples);
+        self.strategy.prepare_estimates(epoch, is_too_wide, are_poor);
     }
 
     /// Takes in news that only such a job gets.
@@ -141,7 +146,7 @@ impl Run {
                 }
                 self.pieces = None;
                 self.cancel_all(|purpose| purpose.activity() == held.purpose.activity(), out);
-                self.strategy.prepare_estimates(&epoch, true);
+                self.prepare_estimates(&epoch, true);
             }
             _ => pieces.end_lease(lease, None),
         }
