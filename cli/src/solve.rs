@@ -4,9 +4,10 @@ use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use aogrid_master::{Charts, Checkpoint};
+use aogrid_model::StopReason;
 use aogrid_solver::Job;
 use clap::Args;
 use signal_hook::consts::{SIGINT, SIGTERM};
@@ -16,6 +17,9 @@ use crate::job_args::JobArgs;
 use crate::output::{OutputArgs, Reporter};
 use crate::reading_watch::ReadingWatch;
 use crate::resource_args::{ResourceArgs, model_room};
+
+/// How far past the time limit the exit may go on.
+const GRACE: Duration = Duration::from_millis(100);
 
 #[derive(Args)]
 pub struct SolveArgs {
@@ -50,12 +54,15 @@ impl SolveArgs {
             Arc::clone(&job),
             resources,
             started,
-            is_cancelled,
+            || is_cancelled() || self.must_begin_to_exit(started),
             checkpoint.as_mut(),
             observe,
             charts.as_mut(),
         )
         .map_err(Failure::Other)?;
+        if answer.stop_reason == Some(StopReason::Cancelled) && !is_cancelled() {
+            answer.stop_reason = Some(StopReason::TimeLimit);
+        }
         answer.stats.peak_memory_bytes = aogrid_worker::peak_memory_bytes();
         if let Some((report, charts)) = reporter.report.as_mut().zip(charts) {
             (report.name, report.charts) = (job.name.clone(), charts);
@@ -63,6 +70,12 @@ impl SolveArgs {
         reporter.finish(&answer)?;
         let failure = checkpoint.and_then(|checkpoint| checkpoint.failure);
         failure.map_or(Ok(()), |failure| Err(Failure::Other(failure.to_string())))
+    }
+
+    /// The time limit covers the exit, which is slow for a process that holds gigabytes.
+    fn must_begin_to_exit(&self, started: Instant) -> bool {
+        let left = |limit: Duration| limit.saturating_sub(started.elapsed()).saturating_add(GRACE);
+        self.job.time_limit.map(left).is_some_and(aogrid_worker::exit_would_take)
     }
 
     fn load(&self, memory: u64) -> Result<(Job, Option<Checkpoint>), Failure> {

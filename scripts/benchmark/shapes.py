@@ -34,6 +34,7 @@ def shapes() -> dict[str, Shape]:
         "star": (10_001, 3, spokes),
         "wheel": (10_001, 3, spokes + [(at, at + 1) for at in range(1, 10_000)]),
         "parts": cliques(5000, 8, 3),
+        "small": grid(7),
     }
 
 

@@ -24,4 +24,4 @@ mod resources;
 
 pub use desk::Desk;
 pub use pool::Pool;
-pub use resources::{Resources, peak_memory_bytes};
+pub use resources::{Resources, exit_would_take, peak_memory_bytes};

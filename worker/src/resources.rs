@@ -1,10 +1,13 @@
 //! What this process may use of its machine, and what it has used.
 
 use std::num::NonZero;
+use std::time::Duration;
 
 use sysinfo::{MemoryRefreshKind, Pid, Process, ProcessRefreshKind, ProcessesToUpdate, System};
 
 const MEMORY_OF_AN_UNKNOWN_SYSTEM: u64 = 1 << 30;
+/// On a slow virtual machine.
+const EXIT_PER_GIB: Duration = Duration::from_millis(250);
 
 /// The limits that a worker keeps to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,8 +44,22 @@ pub fn peak_memory_bytes() -> u64 {
 
 /// Linux's `VmHWM`. Unlike the figure from `getrusage`, it does not start at the parent's size.
 fn high_water_mark() -> Option<u64> {
-    let status = std::fs::read_to_string("/proc/self/status").ok()?;
-    let field = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
+    bytes_in(&std::fs::read_to_string("/proc/self/status").ok()?, "VmHWM:")
+}
+
+/// Whether the system would need all of this time to take back the memory of this process.
+pub fn exit_would_take(time: Duration) -> bool {
+    let would_take = |bytes: u64| EXIT_PER_GIB.mul_f64(bytes as f64 / f64::from(1 << 30)) >= time;
+    // Huge pages go back at once. Counting them is slow, so the peak is asked first.
+    let in_small_pages = || {
+        let maps = std::fs::read_to_string("/proc/self/smaps_rollup").ok()?;
+        bytes_in(&maps, "Anonymous:")?.checked_sub(bytes_in(&maps, "AnonHugePages:")?)
+    };
+    high_water_mark().is_some_and(would_take) && in_small_pages().is_some_and(would_take)
+}
+
+fn bytes_in(text: &str, name: &str) -> Option<u64> {
+    let field = text.lines().find_map(|line| line.strip_prefix(name))?;
     let kibibytes: u64 = field.split_whitespace().next()?.parse().ok()?;
     Some(kibibytes * 1024)
 }
@@ -69,5 +86,11 @@ mod tests {
         let size = 64 << 20;
         drop(std::hint::black_box(vec![1u8; size]));
         assert!(peak_memory_bytes() >= size as u64);
+    }
+
+    #[test]
+    #[cfg(target_os = "linux")]
+    fn a_small_process_is_expected_to_end_quickly() {
+        assert!(exit_would_take(Duration::from_nanos(1)) && !exit_would_take(EXIT_PER_GIB));
     }
 }
