@@ -28,7 +28,11 @@ const LEAST_BEAMS: Ticks = 12;
 const GUARDED_FROM: Ticks = 20_000_000;
 /// Clusters are small enough for a lease to pay for this many mini-bucket passes,
 const LEAST_PASSES: f64 = 60.0;
-/// and it makes this many sweeps in any case.
+/// unless a pass takes only this long,
+const FREE_TICKS: f64 = 2e5;
+/// or they are so small that smaller ones would save nothing.
+const FREE_ENTRIES: usize = 64;
+/// A lease makes this many sweeps in any case.
 const LEAST_SWEEPS: usize = 3;
 /// Messages that have not settled by then never will.
 const MOST_SWEEPS: usize = 200;
@@ -122,8 +126,9 @@ impl Context<'_> {
 
     pub(super) fn propagate(&mut self, epoch: &Epoch) -> Outcome {
         let (cap, bytes) = (self.cap(), self.task.workspace.site.heuristic_share() / 2);
-        let ticks = self.meter.left() as f64 / LEAST_PASSES;
-        let is_cheap = |partition: &Partition| partition.work(0.0) <= ticks;
+        let ticks = (self.meter.left() as f64 / LEAST_PASSES).max(FREE_TICKS);
+        let is_cheap =
+            |it: &Partition| it.largest_entries() <= FREE_ENTRIES || it.work(0.0) <= ticks;
         let network = epoch.ordered.network.clone();
         let mut ijgp = Ijgp::new(network, cap, bytes, is_cheap, &mut self.meter);
         self.meter.within(Ticks::MAX, |meter| ijgp.run(LEAST_SWEEPS, meter));
