@@ -17,7 +17,7 @@ use super::signals::interrupt;
 use super::watch::{Watcher, finish, say_that_no_worker_is_connected};
 use crate::failure::Failure;
 use crate::job_args::JobArgs;
-use crate::output::{OutputArgs, Reporter, print_json};
+use crate::output::{OutputArgs, Reporter, note, print_json};
 use crate::reading_watch::{ReadingWatch, no_answer};
 use crate::values;
 
@@ -69,13 +69,19 @@ pub async fn submit(args: SubmitArgs, started: Instant) -> Result<(), Failure> {
     let watch = ReadingWatch::start(reporter, &args.job, started, || false);
     let job = load();
     let (reporter, job) = (watch.stop(), job?);
-    let mut master = args.access.connect().await?;
 
     // Ctrl-C during the upload takes effect after it, or a job could be left running unseen.
     let interrupted = interrupt();
-    match upload_in_time(&mut master, job, started).await? {
-        Continue(job) => follow_and_report(master, &args.access, job, reporter, interrupted).await,
-        Break(answer) => reporter.finish(&answer),
+    match hand_over(&args.access, job, started).await? {
+        Continue((master, job)) => {
+            follow_and_report(master, &args.access, job, reporter, interrupted).await
+        }
+        Break(answer) => {
+            note(format_args!(
+                "the time limit passed before the master confirmed the job; `aogrid jobs` lists it if it arrived"
+            ));
+            reporter.finish(&answer)
+        }
     }
 }
 
@@ -96,9 +102,8 @@ pub fn solve_on_cluster(
     };
     let access = AccessArgs { access };
     let solve = async {
-        let mut master = access.connect().await?;
-        match upload_in_time(&mut master, job, started).await? {
-            Continue(job) => {
+        match hand_over(&access, job, started).await? {
+            Continue((master, job)) => {
                 follow(master, &access, job, &mut |it, _| observe(it), cancelled()).await
             }
             Break(answer) => Ok(answer),
@@ -170,17 +175,20 @@ async fn follow(
 }
 
 /// Gives up at the time limit, unless cases need their rows. A job that still arrives ends at once.
-async fn upload_in_time(
-    master: &mut Master,
+async fn hand_over(
+    access: &AccessArgs,
     job: Job,
     started: Instant,
-) -> Result<ControlFlow<Answer, JobId>, Failure> {
+) -> Result<ControlFlow<Answer, (Master, JobId)>, Failure> {
     let (task, limit) = (job.options.task, job.options.time_limit.filter(|_| job.cases.is_empty()));
     let left = limit.unwrap_or(Duration::MAX).saturating_sub(started.elapsed());
-    match tokio::time::timeout(left, upload(master, job, started)).await {
-        Ok(submitted) => Ok(Continue(submitted?.job)),
-        Err(_) => Ok(Break(no_answer(task, StopReason::TimeLimit, started))),
-    }
+    let send = async {
+        let mut master = access.connect().await?;
+        let job = upload(&mut master, job, started).await?.job;
+        Ok(Continue((master, job)))
+    };
+    let late = |_| Ok(Break(no_answer(task, StopReason::TimeLimit, started)));
+    tokio::time::timeout(left, send).await.unwrap_or_else(late)
 }
 
 async fn upload(

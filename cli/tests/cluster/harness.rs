@@ -158,6 +158,10 @@ impl Cluster {
         self.master = None;
     }
 
+    pub fn freeze_master(&self) {
+        self.master.as_ref().unwrap().signal(Signal::STOP);
+    }
+
     /// Stops the master in good order.
     pub fn stop_master(&mut self) {
         let master = self.master.take().unwrap();

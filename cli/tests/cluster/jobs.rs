@@ -80,6 +80,14 @@ fn the_time_limit_ends_a_job_with_or_without_workers() {
 }
 
 #[test]
+fn the_time_limit_covers_a_master_that_does_not_answer() {
+    let cluster = Cluster::start(&endless_model());
+    cluster.freeze_master();
+    let answer: Answer = cluster.submit("--time-limit 0.3").json();
+    assert_eq!((answer.stop_reason, answer.assignment), (Some(StopReason::TimeLimit), None));
+}
+
+#[test]
 fn an_unknown_job_is_bad_input() {
     let cluster = Cluster::start(&modest_model());
     for command in ["watch 7", "result 7", "result 7 --wait", "cancel 7"] {

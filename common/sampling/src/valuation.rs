@@ -71,9 +71,9 @@ pub fn value(
     let likely = likeliest(&network, &start, (ticks / 8).min(4 * bytes), rng, meter)?;
     let ordered = network.reordered(&narrowing.order());
     let limits = Limits { ticks: ticks as f64 / 4.0, ..limits };
-    let spread = meter.within(ticks / 32, |meter| mean_field(&network, &likely, meter))?;
+    let by_mean_field = meter.within(ticks / 32, |meter| mean_field(&network, &likely, meter))?;
     let cost = underestimate(network, narrowing, likely.clone(), limits, kernel, rng, meter)?;
-    let cost = cost.min(spread);
+    let cost = cost.min(by_mean_field);
     let buckets = overestimate(&ordered, cost, limits, kernel, meter)?;
     let proposal = Proposal::new(&ordered, &PseudoTree::of(&ordered, meter), &buckets, false);
     let width = proposal.widest(ticks / 4 / BEAMS, bytes / 2);

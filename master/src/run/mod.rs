@@ -179,15 +179,20 @@ impl Run {
         };
         run.queue_cases();
         run.strategy.begin_round(1, None);
-        if let Some(start) = run.job.options.warm_start.clone() {
-            // No sum is less than one of its terms.
-            let cost = run.job.model.cost(&start);
-            let valued = Valued { floor: Cost::NEG_INFINITY, ..Valued::at(start, cost) };
-            run.unvalued_start = run.job.has_sums().then(|| valued.states.clone());
-            run.consider(valued);
+        run.consider_warm_start();
+        if run.job.options.warm_start.is_some() {
             run.announce(now, out);
         }
         run
+    }
+
+    fn consider_warm_start(&mut self) {
+        let Some(start) = self.job.options.warm_start.clone() else { return };
+        // No sum is less than one of its terms.
+        let cost = self.job.model.cost(&start);
+        let valued = Valued { floor: Cost::NEG_INFINITY, ..Valued::at(start, cost) };
+        self.unvalued_start = self.job.has_sums().then(|| valued.states.clone());
+        self.consider(valued);
     }
 
     fn queue_cases(&mut self) {

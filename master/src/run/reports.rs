@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use aogrid_model::{StopReason, Winner};
+use aogrid_model::Winner;
 use aogrid_solver::{
     Activity, Algorithm, Assignment, Epoch, Instruction, LeaseId, News, Outcome, Report, Valued,
 };
@@ -171,13 +171,7 @@ impl Run {
                 let method = if is_ijgp { Algorithm::Ijgp } else { Algorithm::FormulaSamplesearch };
                 self.record.settle_sum(sum, method);
             }
-            (Outcome::Propagated { sum, is_final }, ..) => {
-                if let Some(estimates) = &mut self.record.estimates {
-                    estimates.take_propagated(sum);
-                }
-                let ends = is_final && self.job.options.algorithm == Algorithm::Ijgp;
-                self.ending = ends.then_some(Ending::Stopped(StopReason::Converged));
-            }
+            (Outcome::Propagated { sum, is_final }, ..) => self.finish_propagating(sum, is_final),
             (Outcome::Affordable, ..) => self.is_affordable = true,
             (Outcome::Probed { at_limit }, ..) => {
                 self.heuristic_at_limit = at_limit;

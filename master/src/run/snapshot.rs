@@ -81,11 +81,12 @@ impl Run {
             run.listing.as_mut().map(|listing| &mut listing.epoch),
             run.pieces.as_mut().map(|pieces| &mut pieces.epoch),
         ];
-        for (place, epoch) in places.into_iter().flatten().zip(users.into_iter().flatten()) {
+        for (place, epoch) in places.into_iter().zip(users).filter_map(|(at, it)| at.zip(it)) {
             *place = epoch;
         }
         run.record.resume(now, elapsed, run.job.options.time_limit);
         run.queue_cases();
+        run.consider_warm_start();
         run.frontier.iter_mut().for_each(|frontier| frontier.restore(run.job.clone()));
         let holders = run.leases.values().map(|held| &held.worker).chain(run.begun_by.values());
         for worker in holders.copied().collect::<std::collections::BTreeSet<_>>() {

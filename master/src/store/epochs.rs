@@ -31,10 +31,13 @@ impl Writer {
         let write = move || {
             // A crash may have left parts of another epoch with this id.
             parts::delete(&lock(&db), job, &kind)?;
-            parts::encode(&epoch, |place, data| match stopped.load(Ordering::Relaxed) {
+            let insert = |place, data: &[u8]| match stopped.load(Ordering::Relaxed) {
                 true => Err("the epoch is no longer needed".into()),
                 false => parts::insert(&lock(&db), (job, &kind, place, data)),
-            })
+            };
+            // On a full disk, other jobs need the room.
+            parts::encode(&epoch, insert)
+                .inspect_err(|_| drop(parts::delete(&lock(&db), job, &kind)))
         };
         Self { thread: Some(std::thread::spawn(write)), stop }
     }

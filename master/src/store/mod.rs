@@ -298,16 +298,20 @@ impl Store {
                 Err(cause) if cause.is::<rusqlite::Error>() => return Err(cause),
                 decoded => decoded.ok().flatten(),
             };
-            if let Some(answer) = answer.filter(|_| snapshot.is_none()) {
+            if answer.is_some() && snapshot.is_none() {
                 warn!(
                     job = id,
                     "the store has no snapshot of the job that this release can read, so only its \
                      best assignment is kept"
                 );
-                let states = answer.assignment.map(|all| {
-                    job.model.completed(all.into_iter().map(Option::unwrap_or_default).collect())
-                });
-                job.options.warm_start = states.or(job.options.warm_start);
+            }
+            // The answer may be newer than the snapshot.
+            if let Some(best) = answer.and_then(|answer| answer.assignment) {
+                let mut states: Vec<_> = best.into_iter().map(Option::unwrap_or_default).collect();
+                for &(var, state) in &job.evidence {
+                    states.get_mut(var).into_iter().for_each(|own| *own = state);
+                }
+                job.options.warm_start = Some(job.model.completed(states));
             }
             job.validate()?;
             let elapsed = Duration::try_from_secs_f64(summary.progress.seconds)?;

@@ -28,6 +28,8 @@ const FORMULAS_FROM: f64 = 8e6;
 const UNDERESTIMATE_SHARE: f64 = 0.15;
 /// Propagation takes at least this many passes over the network.
 const PROPAGATION_PASSES: f64 = 60.0;
+/// The first round propagates before any sample is in if elimination would take this many times as long.
+const HOPELESS: f64 = 1e5;
 /// The part of their share that the first samples get when propagation is waiting.
 const FIRST_SAMPLES_PART: f64 = 0.1;
 
@@ -89,11 +91,11 @@ impl Strategy {
                 }
                 let least = PROPAGATION_PASSES * epoch.ordered.network.pass_ticks() as f64;
                 let is_due = match is_first {
-                    true => exact >= FAR * FAR * least,
+                    true => exact >= HOPELESS * least,
                     false => has_poor_samples && SAMPLE_SHARE * self.effort >= least,
                 };
-                // Among many zeros, its estimate can be far too high.
-                let propagates = self.algorithm == Algorithm::Auto && is_far && is_due && !counts;
+                let wants_marginals = self.algorithm == Algorithm::Auto && epoch.keeps_marginals;
+                let propagates = wants_marginals && is_far && is_due && !counts;
                 let part =
                     if propagates && is_first { FIRST_SAMPLES_PART } else { self.estimating };
                 self.prepare(Activity::Sample, part * SAMPLE_SHARE, self.cores);

@@ -153,8 +153,11 @@ impl Context<'_> {
         let start = vec![0; network.variables()];
         let found = valuation::likeliest(network, &start, ticks.min(4 * bytes), rng, meter);
         // This is a bound already, and the rest takes long where the sum is very wide.
-        let spread = |likely| meter.within(ticks / 8, |meter| mean_field(network, likely, meter));
-        found.as_deref().and_then(spread).into_iter().for_each(|it| self.send(News::AtMost(it)));
+        if let Some(likely) = &found
+            && let Some(cost) = meter.within(ticks / 8, |meter| mean_field(network, likely, meter))
+        {
+            self.send(News::AtMost(cost));
+        }
         let (rng, meter) = (&mut self.rng, &mut self.meter);
         let cost = found.filter(|_| ticks > 0).and_then(|likely| {
             let narrowing = Narrowing::in_order(network, meter);

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::series::Series;
 
-/// From this relative error on, a handful of samples hold all the weight, and propagation is the
-/// better guess.
+/// From this relative error on, a handful of samples hold all the weight, and the marginals of
+/// propagation are the better guess. Its sum is not: on a frustrated model that is far too high.
 const POOR_ERROR: f64 = 0.4;
 
 pub struct Estimate {
@@ -25,7 +25,9 @@ pub struct Estimates {
     /// The cost is certain to be no more.
     pub most: Cost,
     pub exact: Option<(Mixture, Algorithm)>,
-    propagated: Option<Mixture>,
+    pub propagated: Option<Mixture>,
+    /// From propagation, for as long as the samples are poor.
+    pub spare_marginals: Option<Vec<Vec<f64>>>,
     pub beams: Series,
     formulas: Series,
     /// What all the intervals of the beams have in common.
@@ -35,9 +37,19 @@ pub struct Estimates {
 
 impl Estimates {
     pub fn new(level: f64) -> Self {
-        let (exact, propagated, beams, formulas) = Default::default();
+        let (exact, propagated, spare_marginals, beams, formulas) = Default::default();
         let (most, interval) = (Cost::INFINITY, Interval::EVERYTHING);
-        Self { level, most, exact, propagated, beams, formulas, interval, changed: false }
+        Self {
+            level,
+            most,
+            exact,
+            propagated,
+            spare_marginals,
+            beams,
+            formulas,
+            interval,
+            changed: false,
+        }
     }
 
     pub fn at_most(&mut self, cost: Cost) {
@@ -53,10 +65,6 @@ impl Estimates {
                 if are_bounded { self.interval.within(interval) } else { self.interval };
             self.changed = true;
         }
-    }
-
-    pub fn take_propagated(&mut self, sum: Mixture) {
-        (self.propagated, self.changed) = (Some(sum), true);
     }
 
     pub fn has_poor_samples(&self) -> bool {
@@ -90,16 +98,20 @@ impl Estimates {
             .into_iter()
             .filter_map(sampled)
             .min_by(|a, b| cautious(a).total_cmp(&cautious(b)));
-        let mut estimate = match self.propagated.as_ref().filter(|_| self.has_poor_samples()) {
-            Some(Mixture { cost, marginals }) => {
-                let cost = cost.min(self.interval.most).max(self.interval.least);
-                let marginals = if with_marginals { marginals.clone() } else { Vec::new() };
-                // The two estimates disagree by this much.
-                let error = best.and_then(|it| Some(it.error?.max((it.sum.cost - cost).abs())));
-                Estimate { sum: Mixture { cost, marginals }, error, method: Algorithm::Ijgp }
-            }
-            None => best?,
+        let propagated = || {
+            self.propagated.clone().map(|sum| Estimate {
+                sum,
+                error: None,
+                method: Algorithm::Ijgp,
+            })
         };
+        let mut estimate = best.or_else(propagated)?;
+        if let Some(spare) = &self.spare_marginals
+            && with_marginals
+            && self.has_poor_samples()
+        {
+            estimate.sum.marginals.clone_from(spare);
+        }
         let cost = estimate.sum.cost.min(self.most).max(least);
         // Samples that a certain bound contradicts are at least that far out.
         let moved = (std::mem::replace(&mut estimate.sum.cost, cost) - cost).abs();

@@ -8,6 +8,7 @@ mod series;
 use std::time::Duration;
 
 use aogrid_inference::Ticks;
+use aogrid_inference::sums::Mixture;
 use aogrid_model::StopReason;
 use aogrid_solver::{Activity, Algorithm, Epoch, LeaseId, News, Outcome, Work};
 
@@ -100,6 +101,16 @@ impl Run {
             News::AtMost(cost) => estimates.at_most(cost),
             News::Sampled(samples) => estimates.take_samples(lease, round, samples),
             _ => {}
+        }
+    }
+
+    pub(super) fn finish_propagating(&mut self, sum: Mixture, is_final: bool) {
+        let Some(estimates) = &mut self.record.estimates else { return };
+        if self.job.options.algorithm == Algorithm::Ijgp {
+            estimates.propagated = Some(sum);
+            self.ending = is_final.then_some(Ending::Stopped(StopReason::Converged));
+        } else {
+            estimates.spare_marginals = Some(sum.marginals);
         }
     }
 

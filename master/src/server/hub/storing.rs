@@ -82,8 +82,8 @@ impl Hub {
         Some(self.job(id)?).filter(|job| job.state != JobState::Running).ok_or_else(running)
     }
 
-    /// Saves every job that is ahead of the store. Unless it `waits`, one whose epochs are still
-    /// being written is left for the next call.
+    /// Saves every job that is ahead of the store. Unless it `waits`, a snapshot whose epochs are
+    /// still being written is left for the next call.
     pub fn save_all(&mut self, waits: bool) {
         let began = Instant::now();
         for id in self.scheduler.take_changed() {
@@ -114,26 +114,22 @@ impl Hub {
     fn save(&mut self, id: JobId, waits: bool) -> Result<(), StoreError> {
         let (now, scheduler) = (self.now(), &self.scheduler);
         if let Some((job, answer)) = scheduler.job(now, id).zip(scheduler.answer(now, id)) {
-            let is_running = job.state == JobState::Running;
-            let is_stopped = matches!(
-                answer.stop_reason,
-                Some(StopReason::TimeLimit | StopReason::MemoryLimit | StopReason::Cancelled)
-            );
-            let kept = match scheduler.snapshot(id).filter(|_| is_running || is_stopped) {
-                None => Kept::Nothing,
-                Some(snapshot) if self.store.stock(id, &snapshot, waits)? => {
-                    Kept::Snapshot(snapshot)
-                }
-                Some(_) if is_running => return Ok(()),
-                // The client is waiting for the answer.
-                Some(_) => Kept::LastSnapshot,
+            let may_go_on = job.state == JobState::Running
+                || matches!(
+                    answer.stop_reason,
+                    Some(StopReason::TimeLimit | StopReason::MemoryLimit | StopReason::Cancelled)
+                );
+            let snapshot = scheduler.snapshot(id).filter(|_| may_go_on);
+            let stocked = snapshot.as_ref().map_or(Ok(true), |it| self.store.stock(id, it, waits));
+            let kept = match stocked {
+                Ok(true) => snapshot.map_or(Kept::Nothing, Kept::Snapshot),
+                _ => Kept::LastSnapshot,
             };
-            let is_whole = !matches!(kept, Kept::LastSnapshot);
             let history = self.unsaved.entry(id).or_default();
             let charts = scheduler.charts(now, id).unwrap_or_default();
             self.store.save(&job, (&answer, &charts), kept, history)?;
-            if !is_whole {
-                history.clear();
+            history.clear();
+            if !stocked? {
                 return Ok(());
             }
         }
@@ -144,14 +140,14 @@ impl Hub {
 
 #[cfg(test)]
 mod tests {
-    use aogrid_model::generate;
+    use aogrid_model::{Answer, generate};
     use aogrid_solver::{Instruction, Job, News, Options, Outcome, Report, Usage};
     use aogrid_worker::{Pool, Resources};
     use tempfile::TempDir;
 
     use super::*;
-    use crate::WorkerInfo;
     use crate::store::Store;
+    use crate::{Charts, WorkerInfo};
 
     fn hub(folder: &TempDir) -> Hub {
         Hub::new(0, Store::open(&folder.path().join("jobs")).unwrap()).unwrap()
@@ -236,7 +232,7 @@ mod tests {
     }
 
     fn large_job() -> Job {
-        Job { model: generate::grid(80, 2.0, 1), ..Job::default() }
+        Job { model: generate::grid(100, 2.0, 1), ..Job::default() }
     }
 
     #[test]
@@ -252,6 +248,41 @@ mod tests {
         drop(first);
         let snapshot = hub(&folder).store.load(id).unwrap().unwrap().snapshot.unwrap();
         assert!(snapshot.epochs.values().any(|epoch| epoch.ordered.network.variables() > 0));
+    }
+
+    #[test]
+    fn an_epoch_that_cannot_be_written_leaves_no_parts_and_costs_no_answer() {
+        let folder = TempDir::new().unwrap();
+        let mut hub = hub(&folder);
+        hub.store.execute(
+            "CREATE TRIGGER full BEFORE INSERT ON parts WHEN NEW.kind LIKE 'epoch%' AND NEW.place > 0
+            BEGIN SELECT RAISE(ABORT, 'no room'); END",
+        );
+        let id = plan(&mut hub, large_job());
+        hub.cancel(id).unwrap();
+        assert!(hub.save(id, true).unwrap_err().to_string().contains("no room"));
+        assert!(hub.store.answer(id).unwrap().is_some());
+        hub.store.execute(
+            "CREATE TABLE remains (parts CHECK (parts = 0));
+            INSERT INTO remains SELECT count(*) FROM parts WHERE kind LIKE 'epoch%'; DROP TRIGGER full",
+        );
+        hub.resume(id, None).unwrap();
+        assert!(!hub.scheduler.snapshot(id).unwrap().epochs.is_empty());
+    }
+
+    #[test]
+    fn an_answer_that_is_newer_than_its_snapshot_is_kept_on_resuming() {
+        let folder = TempDir::new().unwrap();
+        let mut first = hub(&folder);
+        let id =
+            first.submit(Job { options: Options::default(), ..job() }, Duration::ZERO).unwrap();
+        first.save(id, true).unwrap();
+        let assignment = Some(vec![Some(1); 3600]);
+        let newer = Answer { assignment: assignment.clone(), ..first.answer(id).unwrap() };
+        let summary = first.job(id).unwrap();
+        first.store.save(&summary, (&newer, &Charts::default()), Kept::LastSnapshot, &[]).unwrap();
+        drop(first);
+        assert_eq!(hub(&folder).answer(id).unwrap().assignment, assignment);
     }
 
     #[test]
