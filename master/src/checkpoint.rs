@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use aogrid_model::StopReason;
 use aogrid_solver::{Job, JobId, Options};
 use tracing::{info, warn};
 
@@ -83,8 +84,10 @@ impl Checkpoint {
             return;
         };
         let charts = scheduler.charts(now, JOB).unwrap_or_default();
-        let saved = self.store.stock(JOB, &snapshot, true).and_then(|_| {
-            self.store.save(&summary, (&answer, &charts), Kept::Snapshot(snapshot), &[])
+        let waits = answer.stop_reason != Some(StopReason::TimeLimit);
+        let saved = self.store.stock(JOB, &snapshot, waits).and_then(|is_stocked| {
+            let kept = if is_stocked { Kept::Snapshot(snapshot) } else { Kept::LastSnapshot };
+            self.store.save(&summary, (&answer, &charts), kept, &[])
         });
         self.note(saved.err(), began);
     }

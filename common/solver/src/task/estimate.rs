@@ -125,7 +125,8 @@ impl Context<'_> {
     }
 
     pub(super) fn propagate(&mut self, epoch: &Epoch) -> Outcome {
-        let (cap, bytes) = (self.cap(), self.task.workspace.site.heuristic_share() / 2);
+        // The mini-buckets may hold the rest.
+        let (cap, bytes) = (self.cap(), self.task.workspace.site.heuristic_share() / 4);
         let ticks = (self.meter.left() as f64 / LEAST_PASSES).max(FREE_TICKS);
         let is_cheap =
             |it: &Partition| it.largest_entries() <= FREE_ENTRIES || it.work(0.0) <= ticks;
