@@ -64,9 +64,9 @@ impl Checkpoint {
     pub(crate) fn keep_up(&mut self, scheduler: &mut Scheduler, now: Duration) {
         let has_failed = self.failure.is_some();
         if let Some(snapshot) = scheduler.snapshot(JOB).filter(|_| !has_failed) {
-            match self.store.stock(JOB, &snapshot, false) {
-                Ok(true) => {}
-                Ok(false) => return,
+            match self.store.stock(JOB, snapshot, false) {
+                Ok(Kept::Snapshot(_)) => {}
+                Ok(_) => return,
                 Err(failure) => return self.note(Some(failure), Instant::now()),
             }
         }
@@ -85,10 +85,8 @@ impl Checkpoint {
         };
         let charts = scheduler.charts(now, JOB).unwrap_or_default();
         let waits = answer.stop_reason != Some(StopReason::TimeLimit);
-        let saved = self.store.stock(JOB, &snapshot, waits).and_then(|is_stocked| {
-            let kept = if is_stocked { Kept::Snapshot(snapshot) } else { Kept::LastSnapshot };
-            self.store.save(&summary, (&answer, &charts), kept, &[])
-        });
+        let kept = self.store.stock(JOB, snapshot, waits);
+        let saved = kept.and_then(|kept| self.store.save(&summary, (&answer, &charts), &kept, &[]));
         self.note(saved.err(), began);
     }
 

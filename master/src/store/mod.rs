@@ -85,7 +85,7 @@ pub fn start(
 
 /// What a save leaves of a job besides its answer.
 pub enum Kept<'a> {
-    /// Its epochs must be [stocked](Store::stock).
+    /// From [`Store::stock`].
     Snapshot(Snapshot<&'a Run>),
     LastSnapshot,
     /// It can never go on, so its model is dropped.
@@ -156,16 +156,19 @@ impl Store {
         })
     }
 
-    /// Sets about writing the snapshot's new epochs, and returns whether all are written.
-    pub fn stock(
+    /// Sets about writing the snapshot's new epochs. It can be kept once they are all written.
+    pub fn stock<'a>(
         &mut self,
         id: JobId,
-        snapshot: &Snapshot<&Run>,
+        snapshot: Snapshot<&'a Run>,
         waits: bool,
-    ) -> Result<bool, StoreError> {
+    ) -> Result<Kept<'a>, StoreError> {
         let waits = waits || snapshot.changing.run.job.model.bytes() <= SMALL_BYTES;
-        let are_written = self.shelf.stock(&self.db, id, &snapshot.epochs, waits);
-        are_written.map_err(|cause| StoreError::new(&self.path, cause))
+        match self.shelf.stock(&self.db, id, &snapshot.epochs, waits) {
+            Ok(true) => Ok(Kept::Snapshot(snapshot)),
+            Ok(false) => Ok(Kept::LastSnapshot),
+            Err(cause) => Err(StoreError::new(&self.path, cause)),
+        }
     }
 
     /// Replaces a job's progress, and adds to its history.
@@ -173,7 +176,7 @@ impl Store {
         &mut self,
         summary: &JobSummary,
         (answer, charts): (&Answer, &Charts),
-        kept: Kept,
+        kept: &Kept,
         history: &[Progress],
     ) -> Result<(), StoreError> {
         let id = summary.id as i64;
@@ -182,7 +185,7 @@ impl Store {
         }
         self.write(false, |db| {
             update(db, summary)?;
-            match &kept {
+            match kept {
                 Kept::Snapshot(Snapshot { changing, epochs }) => {
                     let kinds = epochs.keys().copied().map(epochs::kind).chain(["job".into()]);
                     let sql = "DELETE FROM parts

@@ -120,16 +120,14 @@ impl Hub {
                     Some(StopReason::TimeLimit | StopReason::MemoryLimit | StopReason::Cancelled)
                 );
             let snapshot = scheduler.snapshot(id).filter(|_| may_go_on);
-            let stocked = snapshot.as_ref().map_or(Ok(true), |it| self.store.stock(id, it, waits));
-            let kept = match stocked {
-                Ok(true) => snapshot.map_or(Kept::Nothing, Kept::Snapshot),
-                _ => Kept::LastSnapshot,
-            };
+            let kept = snapshot.map_or(Ok(Kept::Nothing), |it| self.store.stock(id, it, waits));
+            // An epoch that cannot be written must not cost the answer.
+            let kept_anyway = kept.as_ref().unwrap_or(&Kept::LastSnapshot);
             let history = self.unsaved.entry(id).or_default();
             let charts = scheduler.charts(now, id).unwrap_or_default();
-            self.store.save(&job, (&answer, &charts), kept, history)?;
+            self.store.save(&job, (&answer, &charts), kept_anyway, history)?;
             history.clear();
-            if !stocked? {
+            if let Kept::LastSnapshot = kept? {
                 return Ok(());
             }
         }
@@ -280,7 +278,7 @@ mod tests {
         let assignment = Some(vec![Some(1); 3600]);
         let newer = Answer { assignment: assignment.clone(), ..first.answer(id).unwrap() };
         let summary = first.job(id).unwrap();
-        first.store.save(&summary, (&newer, &Charts::default()), Kept::LastSnapshot, &[]).unwrap();
+        first.store.save(&summary, (&newer, &Charts::default()), &Kept::LastSnapshot, &[]).unwrap();
         drop(first);
         assert_eq!(hub(&folder).answer(id).unwrap().assignment, assignment);
     }
