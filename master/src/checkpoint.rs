@@ -8,7 +8,7 @@ use aogrid_model::StopReason;
 use aogrid_solver::{Job, JobId, Options};
 use tracing::{info, warn};
 
-use crate::store::{self, Kept, Pace, Store, StoreError};
+use crate::store::{Pace, Saving, Store, StoreError};
 use crate::{Event, Scheduler, Snapshot};
 
 const FILE: &str = "checkpoint.sqlite";
@@ -38,9 +38,9 @@ impl Checkpoint {
     pub fn open(folder: &Path, job: &mut Job) -> Result<Self, CheckpointError> {
         std::fs::create_dir_all(folder)
             .map_err(|cause| StoreError::Other { path: folder.into(), cause: cause.into() })?;
-        let mut store = Store::open(&folder.join(FILE))?;
+        let store = Store::open(&folder.join(FILE))?;
         let (mut snapshot, mut spent) = (None, Duration::ZERO);
-        if let Some(stored) = store.load(JOB)? {
+        if let Some(stored) = store.bulk.load(JOB)? {
             if let Some(difference) = difference(&stored.job, job) {
                 let (folder, name) = (folder.into(), stored.job.name);
                 return Err(CheckpointError::Mismatch { folder, name, difference });
@@ -51,22 +51,22 @@ impl Checkpoint {
             job.options.time_limit =
                 job.options.time_limit.map(|limit| limit.saturating_add(spent));
         } else {
-            store.add(job, spent)?;
+            store.admit(store.bulk.stage(job)?, job, spent)?;
         }
         Ok(Self { store, pace: Pace::after(Instant::now()), snapshot, spent, failure: None })
     }
 
     pub(crate) fn start(&mut self, job: Arc<Job>, elapsed: Duration) -> Event {
-        store::start(JOB, job, self.snapshot.take(), self.spent + elapsed)
+        self.store.start(JOB, job, self.snapshot.take(), self.spent + elapsed)
     }
 
     /// Saves the job if that is due. New epochs are begun at once, so that the end need not wait.
     pub(crate) fn keep_up(&mut self, scheduler: &mut Scheduler, now: Duration) {
         let has_failed = self.failure.is_some();
         if let Some(snapshot) = scheduler.snapshot(JOB).filter(|_| !has_failed) {
-            match self.store.stock(JOB, snapshot, false) {
-                Ok(Kept::Snapshot(_)) => {}
-                Ok(_) => return,
+            match self.store.stock(JOB, &snapshot, false) {
+                Ok(true) => {}
+                Ok(false) => return,
                 Err(failure) => return self.note(Some(failure), Instant::now()),
             }
         }
@@ -85,8 +85,13 @@ impl Checkpoint {
         };
         let charts = scheduler.charts(now, JOB).unwrap_or_default();
         let waits = answer.stop_reason != Some(StopReason::TimeLimit);
-        let kept = self.store.stock(JOB, snapshot, waits);
-        let saved = kept.and_then(|kept| self.store.save(&summary, (&answer, &charts), &kept, &[]));
+        let saving = Saving {
+            summary: &summary,
+            answer: &answer,
+            charts: &charts,
+            snapshot: Some(snapshot),
+        };
+        let saved = self.store.save(saving, &mut Vec::new(), waits);
         self.note(saved.err(), began);
     }
 

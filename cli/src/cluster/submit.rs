@@ -174,20 +174,24 @@ async fn follow(
     }
 }
 
-/// Gives up at the time limit, unless cases need their rows. A job that still arrives ends at once.
+/// Gives up at the time limit. A job that still arrives ends at once.
 async fn hand_over(
     access: &AccessArgs,
     job: Job,
     started: Instant,
 ) -> Result<ControlFlow<Answer, (Master, JobId)>, Failure> {
-    let (task, limit) = (job.options.task, job.options.time_limit.filter(|_| job.cases.is_empty()));
-    let left = limit.unwrap_or(Duration::MAX).saturating_sub(started.elapsed());
+    let (task, cases, names) = (job.options.task, job.blank_batch(), job.legend.names.clone());
+    let has_costs = job.legend.units.is_some();
+    let left = job.options.time_limit.unwrap_or(Duration::MAX).saturating_sub(started.elapsed());
     let send = async {
         let mut master = access.connect().await?;
         let job = upload(&mut master, job, started).await?.job;
         Ok(Continue((master, job)))
     };
-    let late = |_| Ok(Break(no_answer(task, StopReason::TimeLimit, started)));
+    let late = |_| {
+        let nothing = no_answer(task, StopReason::TimeLimit, started);
+        Ok(Break(Answer { cases, names, has_costs, ..nothing }))
+    };
     tokio::time::timeout(left, send).await.unwrap_or_else(late)
 }
 

@@ -85,6 +85,10 @@ fn the_time_limit_covers_a_master_that_does_not_answer() {
     cluster.freeze_master();
     let answer: Answer = cluster.submit("--time-limit 0.3").json();
     assert_eq!((answer.stop_reason, answer.assignment), (Some(StopReason::TimeLimit), None));
+
+    std::fs::write(cluster.path("cases.csv"), "0\n0\n1\n").unwrap();
+    let table = cluster.submit("--time-limit 1 --cases cases.csv").text();
+    assert_eq!(table.matches("stopped").count(), 2, "{table}");
 }
 
 #[test]

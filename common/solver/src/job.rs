@@ -1,9 +1,10 @@
 //! A question about a model, and how the user wants it answered.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use aogrid_inference::Network;
-use aogrid_model::cases::Case;
+use aogrid_model::cases::{Batch, Case, CaseAnswer, Row};
 use aogrid_model::{Cost, CostUnits, Evidence, Legend, Model, State, Task, VarId};
 use serde::{Deserialize, Serialize};
 
@@ -125,6 +126,20 @@ impl Job {
         };
         let cases: usize = self.cases.iter().map(Case::bytes).sum();
         (self.cases.len() as u64).saturating_mul(384 + 8 * numbers as u64) + cases as u64
+    }
+
+    /// If it has cases, a row for each with no answer yet.
+    pub fn blank_batch(&self) -> Option<Batch> {
+        let nothing = Arc::new(CaseAnswer::default());
+        let rows = self.cases.iter().map(|case| Row {
+            line: case.line,
+            id: case.id.clone(),
+            answer: case.evidence.as_ref().map(|_| nothing.clone()).map_err(String::clone),
+        });
+        (!self.cases.is_empty()).then(|| Batch {
+            domains: self.model.domains[..self.legend.variables(&self.model)].to_vec(),
+            rows: rows.collect(),
+        })
     }
 
     pub(crate) fn cutoff_below(&self, incumbent: Cost) -> Cost {

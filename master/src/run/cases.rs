@@ -50,18 +50,8 @@ pub struct Cases {
 
 impl Answers {
     pub fn new(job: &Job) -> Option<Self> {
-        let nothing = Arc::new(CaseAnswer::default());
-        let rows = job.cases.iter().map(|case| Row {
-            line: case.line,
-            id: case.id.clone(),
-            answer: case.evidence.as_ref().map(|_| nothing.clone()).map_err(String::clone),
-        });
-        let batch = Batch {
-            domains: job.model.domains[..job.legend.variables(&job.model)].to_vec(),
-            rows: rows.collect(),
-        };
         let wanted = job.cases.iter().filter(|case| case.evidence.is_ok()).count();
-        (!job.cases.is_empty()).then_some(Self { batch, wanted, given: 0 })
+        Some(Self { batch: job.blank_batch()?, wanted, given: 0 })
     }
 
     pub fn are_final(&self) -> bool {

@@ -54,6 +54,21 @@ pub enum Event {
     Tick,
 }
 
+impl Event {
+    /// Starts a job, from its snapshot if it has one.
+    pub(crate) fn start(
+        id: JobId,
+        job: Arc<Job>,
+        snapshot: Option<Box<Snapshot>>,
+        elapsed: Duration,
+    ) -> Self {
+        match snapshot {
+            Some(snapshot) => Self::Resumed { id, job, snapshot, elapsed },
+            None => Self::Submitted { id, job, elapsed },
+        }
+    }
+}
+
 #[derive(Debug)]
 pub enum Command {
     Instruct(WorkerId, Instruction),

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use aogrid_proto::payload::{self, Assembler};
+use aogrid_proto::text::printable;
 use aogrid_proto::v1::jobs_server::Jobs;
 use aogrid_proto::v1::update::Kind;
 use aogrid_proto::v1::{
@@ -12,6 +13,8 @@ use aogrid_proto::v1::{
 };
 use aogrid_solver::Job;
 use futures_util::{StreamExt, stream};
+use tokio::sync::Mutex;
+use tokio::task::block_in_place;
 use tokio_stream::wrappers::UnboundedReceiverStream;
 use tonic::codegen::BoxStream;
 use tonic::{Request, Response, Status, Streaming};
@@ -19,12 +22,19 @@ use tonic::{Request, Response, Status, Streaming};
 use super::Limits;
 use super::hub::News;
 use super::hub_thread::HubHandle;
+use crate::store::Bulk;
+
+const SAVE_POLL: Duration = Duration::from_millis(10);
 
 type Reply<T> = Result<Response<T>, Status>;
 
 pub struct JobsService {
     pub hub: HubHandle,
     pub limits: Limits,
+    /// For what would keep the hub from its other jobs.
+    pub bulk: Bulk,
+    /// Held while a job is resumed or deleted, so that what is loaded is still what is stored.
+    pub turn: Mutex<()>,
 }
 
 #[tonic::async_trait]
@@ -37,13 +47,16 @@ impl Jobs for JobsService {
         let limits = self.limits;
         // Before the upload, to spare it, and again after, since others may have come meanwhile.
         self.hub.ask(move |hub| limits.check_room(hub.unfinished_jobs())).await??;
-        let (job, spent_by_client) = receive_job(request.into_inner(), limits).await?;
+        let (mut job, spent_by_client) = receive_job(request.into_inner(), limits).await?;
+        job.name = printable(&job.name);
+        let id = block_in_place(|| self.bulk.stage(&job))?;
         let submitted = self.hub.ask(move |hub| {
             limits.check_room(hub.unfinished_jobs())?;
-            let job = hub.submit(job, spent_by_client + arrived.elapsed())?;
-            Ok::<_, Status>(SubmitResponse { job, workers: hub.worker_count() as u64 })
+            hub.submit(id, job, spent_by_client + arrived.elapsed())?;
+            Ok::<_, Status>(SubmitResponse { job: id, workers: hub.worker_count() as u64 })
         });
-        Ok(Response::new(submitted.await??))
+        let discard = |_: &Status| drop(block_in_place(|| self.bulk.reclaim(id)));
+        Ok(Response::new(submitted.await?.inspect_err(discard)?))
     }
 
     async fn list_jobs(&self, _: Request<ListJobsRequest>) -> Reply<ListJobsResponse> {
@@ -72,9 +85,14 @@ impl Jobs for JobsService {
 
     async fn resume(&self, request: Request<ResumeRequest>) -> Reply<SubmitResponse> {
         let (ResumeRequest { job, more_micros }, limits) = (request.into_inner(), self.limits);
+        let _turn = self.turn.lock().await;
+        while !self.hub.ask(move |hub| hub.put_away(job)).await?? {
+            tokio::time::sleep(SAVE_POLL).await;
+        }
+        let stored = block_in_place(|| self.bulk.load(job))?;
         let resumed = self.hub.ask(move |hub| {
             limits.check_room(hub.unfinished_jobs())?;
-            hub.resume(job, more_micros.map(Duration::from_micros))?;
+            hub.resume(job, stored, more_micros.map(Duration::from_micros))?;
             Ok::<_, Status>(SubmitResponse { job, workers: hub.worker_count() as u64 })
         });
         Ok(Response::new(resumed.await??))
@@ -82,7 +100,10 @@ impl Jobs for JobsService {
 
     async fn delete(&self, request: Request<DeleteRequest>) -> Reply<JobSummary> {
         let DeleteRequest { job } = request.into_inner();
-        Ok(Response::new(self.hub.ask(move |hub| hub.delete(job)).await??.into()))
+        let _turn = self.turn.lock().await;
+        let summary = self.hub.ask(move |hub| hub.delete(job)).await??;
+        block_in_place(|| self.bulk.reclaim(job))?;
+        Ok(Response::new(summary.into()))
     }
 
     async fn cancel(&self, request: Request<CancelRequest>) -> Reply<JobSummary> {
@@ -106,7 +127,7 @@ async fn receive_job(
         received += chunk.data.len() as u64;
         limits.check_size(received.max(job_bytes))?;
         // Decoding and checking a large model takes too long to hold up other connections.
-        let job = tokio::task::block_in_place(|| {
+        let job = block_in_place(|| {
             let job: Option<Job> = assembler.push(chunk)?;
             job.iter().try_for_each(Job::validate).map_err(Status::invalid_argument)?;
             Ok::<_, Status>(job)

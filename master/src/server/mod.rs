@@ -84,7 +84,9 @@ pub async fn serve(settings: Settings, stop: impl Future) -> Result<(), ServerEr
         settings;
     let cannot_listen = |cause| ServerError::Listen { address: listen.clone(), cause };
     let folder = StateFolder::open(&state)?;
-    let hub = Hub::new(crash_limit, Store::open(&state.join(STORE_FILE))?)?;
+    let store = Store::open(&state.join(STORE_FILE))?;
+    let bulk = store.bulk.clone();
+    let hub = Hub::new(crash_limit, store)?;
     let mut server = transport::server(&folder.identity, worker_timeout)?;
     let listener = bind(&listen, folder.last_port()).await.map_err(cannot_listen)?;
     let bound = listener.local_addr().map_err(cannot_listen)?;
@@ -111,7 +113,7 @@ pub async fn serve(settings: Settings, stop: impl Future) -> Result<(), ServerEr
     if let Some((listener, token)) = dashboard {
         tokio::spawn(axum::serve(listener, dashboard::router(hub.clone(), token)).into_future());
     }
-    let jobs = JobsService { hub: hub.clone(), limits };
+    let jobs = JobsService { hub: hub.clone(), limits, bulk, turn: Default::default() };
     let work = WorkService { hub: hub.clone(), encoder: Encoder::default() };
     let server = server
         .add_service(health_service)

@@ -6,7 +6,7 @@ use aogrid_solver::Report;
 use fastrand::Rng;
 
 use super::{Happening, JOB, Simulation};
-use crate::{DEFAULT_CRASH_LIMIT, Event, Scheduler, WorkerId, store};
+use crate::{DEFAULT_CRASH_LIMIT, Event, Scheduler, WorkerId};
 
 /// More might lawfully fail the job.
 const MOST_CRASHES: u64 = DEFAULT_CRASH_LIMIT as u64 - 1;
@@ -76,7 +76,7 @@ impl Simulation<'_> {
         let snapshot =
             stored.map(|(bytes, _)| rmp_serde::from_slice(bytes).expect("it was just written"));
         let elapsed = stored.map_or(Duration::ZERO, |&(_, elapsed)| elapsed);
-        self.schedule(at, Happening::Event(store::start(JOB, self.job.clone(), snapshot, elapsed)));
+        self.schedule(at, Happening::Event(Event::start(JOB, self.job.clone(), snapshot, elapsed)));
         (0..self.cluster.workers).for_each(|_| self.add_worker(at));
     }
 }

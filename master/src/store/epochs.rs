@@ -4,62 +4,36 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::thread::JoinHandle;
+use std::sync::atomic::Ordering;
 
 use aogrid_solver::{Epoch, EpochId, JobId};
 
-use super::{Cause, Database, lock, parts};
+use super::chore::Chore;
+use super::database::{Cause, Database};
+use super::parts;
 use crate::run::Epochs;
 
 pub fn kind(epoch: EpochId) -> String {
     format!("epoch {epoch} of {}", env!("CARGO_PKG_VERSION"))
 }
 
-/// Dropping it stops the writing, so the database must not be locked then.
-#[derive(Default)]
-struct Writer {
-    /// `None` once the epoch is whole.
-    thread: Option<JoinHandle<Result<(), Cause>>>,
-    stop: Arc<AtomicBool>,
-}
-
-impl Writer {
-    fn start(db: Database, job: JobId, epoch: Arc<Epoch>) -> Self {
-        let stop = Arc::<AtomicBool>::default();
-        let (stopped, job, kind) = (stop.clone(), job as i64, kind(epoch.id));
-        let write = move || {
-            // A crash may have left parts of another epoch with this id.
-            parts::delete(&lock(&db), job, &kind)?;
-            let insert = |place, data: &[u8]| match stopped.load(Ordering::Relaxed) {
-                true => Err("the epoch is no longer needed".into()),
-                false => parts::insert(&lock(&db), (job, &kind, place, data)),
-            };
-            // On a full disk, other jobs need the room.
-            parts::encode(&epoch, insert)
-                .inspect_err(|_| drop(parts::delete(&lock(&db), job, &kind)))
+fn write(db: Database, job: JobId, epoch: Arc<Epoch>) -> Chore {
+    let (job, kind) = (job as i64, kind(epoch.id));
+    Chore::start(move |stopped| {
+        // A crash may have left parts of another epoch with this id.
+        parts::delete(&db.lock(), job, &kind)?;
+        let insert = |place, data: &[u8]| match stopped.load(Ordering::Relaxed) {
+            true => Err("the epoch is no longer needed".into()),
+            false => parts::insert(&db.lock(), (job, &kind, place, data)),
         };
-        Self { thread: Some(std::thread::spawn(write)), stop }
-    }
-
-    fn is_whole(&mut self, waits: bool) -> Result<bool, Cause> {
-        if let Some(thread) = self.thread.take_if(|thread| waits || thread.is_finished()) {
-            thread.join().map_err(|_| "the thread that writes an epoch has failed")??;
-        }
-        Ok(self.thread.is_none())
-    }
-}
-
-impl Drop for Writer {
-    fn drop(&mut self) {
-        self.stop.store(true, Ordering::Relaxed);
-        self.is_whole(true).ok();
-    }
+        // On a full disk, other jobs need the room.
+        parts::encode(&epoch, insert).inspect_err(|_| drop(parts::delete(&db.lock(), job, &kind)))
+    })
 }
 
 /// The epochs in use that are written, or being written.
 #[derive(Default)]
-pub struct Shelf(BTreeMap<(JobId, EpochId), Writer>);
+pub struct Shelf(BTreeMap<(JobId, EpochId), Chore>);
 
 impl Shelf {
     /// Makes these the job's epochs, and returns whether all of them are written by now.
@@ -73,8 +47,8 @@ impl Shelf {
         self.0.retain(|(owner, epoch), _| *owner != job || epochs.contains_key(epoch));
         let mut are_whole = true;
         for (&id, epoch) in epochs {
-            let start = || Writer::start(db.clone(), job, epoch.clone());
-            let is_whole = self.0.entry((job, id)).or_insert_with(start).is_whole(waits);
+            let start = || write(db.clone(), job, epoch.clone());
+            let is_whole = self.0.entry((job, id)).or_insert_with(start).is_done(waits);
             // The next call starts a failed one again.
             are_whole &= is_whole.inspect_err(|_| drop(self.0.remove(&(job, id))))?;
         }
@@ -83,7 +57,7 @@ impl Shelf {
 
     /// Notes an epoch that was read from the store.
     pub fn add_whole(&mut self, job: JobId, epoch: EpochId) {
-        self.0.insert((job, epoch), Writer::default());
+        self.0.insert((job, epoch), Chore::default());
     }
 
     pub fn forget(&mut self, job: JobId) {

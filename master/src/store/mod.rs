@@ -3,210 +3,134 @@
 //! Jobs and answers are for every later release to read. A snapshot mirrors the scheduler's own
 //! types, so only the release that wrote it does; another starts again from the stored answer.
 
+mod bulk;
+mod chore;
+mod database;
 mod epochs;
+mod litter;
 mod pace;
 mod parts;
 
-use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use aogrid_model::{Answer, Progress, Status};
 use aogrid_solver::{Job, JobId};
-use rusqlite::{Connection, ErrorCode};
-use tracing::warn;
+use rusqlite::Connection;
 
-use crate::run::{Changing, Epochs, Run};
+use crate::run::Run;
 use crate::{Charts, Event, JobState, JobSummary, Snapshot};
+pub use bulk::{Bulk, Stored};
+use chore::Chore;
+pub use database::StoreError;
+use database::{Cause, Database};
 use epochs::Shelf;
 pub use pace::Pace;
 
-const SCHEMA_VERSION: i64 = 1;
 const SNAPSHOT: &str = concat!("snapshot ", env!("CARGO_PKG_VERSION"));
 /// The epochs of a model up to this size are written in a moment, so a save always waits for them.
 const SMALL_BYTES: u64 = 1 << 20;
 
-type Cause = Box<dyn std::error::Error + Send + Sync>;
-type Database = Arc<Mutex<Connection>>;
-
-fn lock(db: &Database) -> MutexGuard<'_, Connection> {
-    db.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-#[derive(Debug, thiserror::Error)]
-pub enum StoreError {
-    #[error(
-        "{} has schema version {found}, and aogrid {} reads up to {SCHEMA_VERSION}; use a newer aogrid",
-        path.display(),
-        env!("CARGO_PKG_VERSION")
-    )]
-    Newer { path: PathBuf, found: i64 },
-    #[error("another process is using {}", .0.display())]
-    InUse(PathBuf),
-    #[error("cannot write {}: the disk is full", .0.display())]
-    Full(PathBuf),
-    /// The file system has failed, which says nothing about what is stored.
-    #[error("cannot read or write {}: {cause}", path.display())]
-    Unreadable { path: PathBuf, cause: Cause },
-    #[error("cannot use {}: {cause}", path.display())]
-    Other { path: PathBuf, cause: Cause },
-}
-
-impl StoreError {
-    fn new(path: &Path, cause: Cause) -> Self {
-        match cause.downcast_ref().and_then(rusqlite::Error::sqlite_error_code) {
-            Some(ErrorCode::DiskFull) => Self::Full(path.into()),
-            Some(ErrorCode::DatabaseBusy) => Self::InUse(path.into()),
-            Some(ErrorCode::SystemIoFailure) => Self::Unreadable { path: path.into(), cause },
-            _ => Self::Other { path: path.into(), cause },
-        }
-    }
-}
-
-/// A job as it was last saved.
-pub struct Stored {
-    pub job: Job,
-    pub elapsed: Duration,
-    pub snapshot: Option<Box<Snapshot>>,
-}
-
-/// The event that starts a job, from its snapshot if it has one.
-pub fn start(
-    id: JobId,
-    job: Arc<Job>,
-    snapshot: Option<Box<Snapshot>>,
-    elapsed: Duration,
-) -> Event {
-    match snapshot {
-        Some(snapshot) => Event::Resumed { id, job, snapshot, elapsed },
-        None => Event::Submitted { id, job, elapsed },
-    }
-}
-
-/// What a save leaves of a job besides its answer.
-pub enum Kept<'a> {
-    /// From [`Store::stock`].
-    Snapshot(Snapshot<&'a Run>),
-    LastSnapshot,
-    /// It can never go on, so its model is dropped.
-    Nothing,
+/// What a save is given of a job.
+pub struct Saving<'a> {
+    pub summary: &'a JobSummary,
+    pub answer: &'a Answer,
+    pub charts: &'a Charts,
+    /// `None` if the job can never go on, so that its model is dropped.
+    pub snapshot: Option<Snapshot<&'a Run>>,
 }
 
 pub struct Store {
+    pub bulk: Bulk,
     db: Database,
     shelf: Shelf,
-    path: PathBuf,
+    clearing: Vec<Chore>,
 }
 
 impl Store {
     /// Makes the file if it is missing, and keeps other processes out of it.
     pub fn open(path: &Path) -> Result<Self, StoreError> {
-        let failed = |cause| StoreError::new(path, cause);
-        let (db, found) = connect(path).map_err(failed)?;
-        if found > SCHEMA_VERSION {
-            return Err(StoreError::Newer { path: path.into(), found });
-        }
-        // The kernel caches the file already, so a small page cache does.
-        let settings =
-            "PRAGMA cache_size = -256; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL;
-            PRAGMA journal_size_limit = 16777216; PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL;";
-        db.execute_batch(settings).map_err(|cause| failed(cause.into()))?;
-        let store = Self { db: Arc::new(db.into()), shelf: Shelf::default(), path: path.into() };
-        if found == 0 {
-            store.write(true, |db| {
-                db.execute_batch(include_str!("schema.sql"))?;
-                Ok(db.pragma_update(None, "user_version", SCHEMA_VERSION)?)
-            })?;
-        }
-        Ok(store)
+        let db = Database::open(path)?;
+        db.read(litter::clear_all)?;
+        Ok(Self { bulk: Bulk::new(db.clone())?, db, shelf: Shelf::default(), clearing: Vec::new() })
     }
 
-    fn read<T>(&self, body: impl FnOnce(&Connection) -> Result<T, Cause>) -> Result<T, StoreError> {
-        body(&lock(&self.db)).map_err(|cause| StoreError::new(&self.path, cause))
-    }
-
-    /// Any write outlives the process. One that `syncs` is sure to outlive a power cut too.
-    fn write<T>(
-        &self,
-        syncs: bool,
-        body: impl FnOnce(&Connection) -> Result<T, Cause>,
-    ) -> Result<T, StoreError> {
-        self.read(|db| {
-            db.pragma_update(None, "synchronous", if syncs { "FULL" } else { "NORMAL" })?;
-            let transaction = db.unchecked_transaction()?;
-            let value = body(&transaction)?;
-            transaction.commit()?;
-            // Or else each part of an epoch would wait for the disk.
-            db.pragma_update(None, "synchronous", "NORMAL")?;
-            Ok(value)
+    /// Makes a job of what [`Bulk::stage`] has written.
+    pub fn admit(&self, id: JobId, job: &Job, elapsed: Duration) -> Result<(), StoreError> {
+        let sql = "INSERT INTO jobs (id, name, status, time_limit, progress)
+            VALUES (?, ?, 'running', ?, ?)";
+        let progress = Progress { seconds: elapsed.as_secs_f64(), ..Progress::default() };
+        let limit = job.options.time_limit.map(|limit| limit.as_secs_f64());
+        self.db.write(true, |db| {
+            let row = (id as i64, &job.name, limit, rmp_serde::to_vec_named(&progress)?);
+            Ok(db.execute(sql, row).map(drop)?)
         })
     }
 
-    pub fn add(&self, job: &Job, elapsed: Duration) -> Result<JobId, StoreError> {
-        self.write(true, |db| {
-            let progress = Progress { seconds: elapsed.as_secs_f64(), ..Progress::default() };
-            let limit = job.options.time_limit.map(|limit| limit.as_secs_f64());
-            db.execute(
-                "INSERT INTO jobs (name, status, time_limit, progress) VALUES (?, 'running', ?, ?)",
-                (&job.name, limit, rmp_serde::to_vec_named(&progress)?),
-            )?;
-            let id = db.last_insert_rowid();
-            parts::put(db, id, "job", job)?;
-            Ok(id as JobId)
-        })
-    }
-
-    /// Sets about writing the snapshot's new epochs. It can be kept once they are all written.
-    pub fn stock<'a>(
+    /// The event that starts a job, from its stored snapshot if it has one.
+    pub fn start(
         &mut self,
         id: JobId,
-        snapshot: Snapshot<&'a Run>,
-        waits: bool,
-    ) -> Result<Kept<'a>, StoreError> {
-        let waits = waits || snapshot.changing.run.job.model.bytes() <= SMALL_BYTES;
-        match self.shelf.stock(&self.db, id, &snapshot.epochs, waits) {
-            Ok(true) => Ok(Kept::Snapshot(snapshot)),
-            Ok(false) => Ok(Kept::LastSnapshot),
-            Err(cause) => Err(StoreError::new(&self.path, cause)),
+        job: Arc<Job>,
+        snapshot: Option<Box<Snapshot>>,
+        elapsed: Duration,
+    ) -> Event {
+        for &epoch in snapshot.iter().flat_map(|snapshot| snapshot.epochs.keys()) {
+            self.shelf.add_whole(id, epoch);
         }
+        Event::start(id, job, snapshot, elapsed)
     }
 
-    /// Replaces a job's progress, and adds to its history.
+    /// Sets about writing the snapshot's new epochs, and returns whether they are all written.
+    pub fn stock(
+        &mut self,
+        id: JobId,
+        snapshot: &Snapshot<&Run>,
+        waits: bool,
+    ) -> Result<bool, StoreError> {
+        let waits = waits || snapshot.changing.run.job.model.bytes() <= SMALL_BYTES;
+        self.shelf.stock(&self.db, id, &snapshot.epochs, waits).map_err(|it| self.db.error(it))
+    }
+
+    /// Replaces a job's progress, and moves `history` to the end of its own. Returns whether that
+    /// was all: the last snapshot stays until the epochs of the new one are written.
     pub fn save(
         &mut self,
-        summary: &JobSummary,
-        (answer, charts): (&Answer, &Charts),
-        kept: &Kept,
-        history: &[Progress],
-    ) -> Result<(), StoreError> {
+        Saving { summary, answer, charts, snapshot }: Saving,
+        history: &mut Vec<Progress>,
+        waits: bool,
+    ) -> Result<bool, StoreError> {
+        let is_whole = match &snapshot {
+            Some(snapshot) => self.stock(summary.id, snapshot, waits),
+            None => {
+                self.shelf.forget(summary.id);
+                Ok(true)
+            }
+        };
         let id = summary.id as i64;
-        if let Kept::Nothing = kept {
-            self.shelf.forget(summary.id);
-        }
-        self.write(false, |db| {
+        let has_litter = self.db.write(false, |db| {
             update(db, summary)?;
-            match kept {
-                Kept::Snapshot(Snapshot { changing, epochs }) => {
-                    let kinds = epochs.keys().copied().map(epochs::kind).chain(["job".into()]);
-                    let sql = "DELETE FROM parts
-                        WHERE job = ? AND kind NOT IN (SELECT value FROM json_each(?))";
-                    db.execute(sql, (id, serde_json::Value::from_iter(kinds).to_string()))?;
-                    parts::put(db, id, SNAPSHOT, changing)?;
-                }
-                Kept::LastSnapshot => {
-                    parts::delete(db, id, "answer")?;
-                    parts::delete(db, id, "charts")?;
-                }
-                Kept::Nothing => drop(db.execute("DELETE FROM parts WHERE job = ?", [id])?),
+            // An epoch that cannot be written must not cost the answer.
+            if let Ok(true) = is_whole {
+                replace_snapshot(db, id, snapshot)?;
             }
             parts::put(db, id, "answer", answer)?;
             parts::put(db, id, "charts", charts)?;
             let mut insert = db.prepare_cached("INSERT INTO history VALUES (?, ?)")?;
-            for progress in history {
+            for progress in history.iter() {
                 insert.execute((id, rmp_serde::to_vec_named(progress)?))?;
             }
-            Ok(())
-        })
+            litter::pick_up(db, id)
+        })?;
+        history.clear();
+        // Litter that is left by a failure goes when the store is next opened.
+        self.clearing.retain_mut(|chore| matches!(chore.is_done(false), Ok(false)));
+        if has_litter {
+            let db = self.db.clone();
+            self.clearing.push(Chore::start(move |stopped| litter::clear(&db, id, stopped)));
+        }
+        is_whole
     }
 
     /// Frees what is held for a job that will not be saved again until it is loaded.
@@ -216,21 +140,21 @@ impl Store {
 
     /// Changes only the job's row in the list.
     pub fn relabel(&self, summary: &JobSummary) -> Result<(), StoreError> {
-        self.write(true, |db| update(db, summary))
+        self.db.write(true, |db| update(db, summary))
     }
 
     /// Marks a job as running again, under a new limit on all its time.
     pub fn reopen(&self, id: JobId, time_limit: Option<Duration>) -> Result<(), StoreError> {
         let sql = "UPDATE jobs SET status = 'running', time_limit = ? WHERE id = ?";
         let limit = time_limit.map(|limit| limit.as_secs_f64());
-        self.write(true, |db| Ok(db.execute(sql, (limit, id as i64)).map(drop)?))
+        self.db.write(true, |db| Ok(db.execute(sql, (limit, id as i64)).map(drop)?))
     }
 
+    /// [`Bulk::reclaim`] then frees its space.
     pub fn delete(&self, id: JobId) -> Result<(), StoreError> {
-        self.write(true, |db| {
-            db.execute("DELETE FROM jobs WHERE id = ?", [id as i64])?;
-            // Each step gives one page back to the file system.
-            Ok(db.pragma_query(None, "incremental_vacuum", |_| Ok(()))?)
+        self.db.write(true, |db| {
+            db.execute("DELETE FROM history WHERE job = ?", [id as i64])?;
+            Ok(db.execute("DELETE FROM jobs WHERE id = ?", [id as i64]).map(drop)?)
         })
     }
 
@@ -241,7 +165,7 @@ impl Store {
     /// The `count` latest jobs, the oldest first.
     pub fn latest_jobs(&self, count: usize) -> Result<Vec<JobSummary>, StoreError> {
         let sql = "SELECT ifnull(min(id), 0) FROM (SELECT id FROM jobs ORDER BY id DESC LIMIT ?)";
-        let first = self.read(|db| Ok(db.query_row(sql, [count as i64], |row| row.get(0))?))?;
+        let first = self.db.read(|db| Ok(db.query_row(sql, [count as i64], |row| row.get(0))?))?;
         self.summaries(first, i64::MAX)
     }
 
@@ -264,15 +188,15 @@ impl Store {
             let progress = rmp_serde::from_slice(row.get_ref(4)?.as_blob()?)?;
             Ok(JobSummary { id, name, state, status, progress })
         };
-        self.read(|db| db.prepare_cached(sql)?.query_and_then((first, last), summary)?.collect())
+        self.db.read(|db| db.prepare_cached(sql)?.query_and_then((first, last), summary)?.collect())
     }
 
     pub fn answer(&self, id: JobId) -> Result<Option<Answer>, StoreError> {
-        self.read(|db| parts::get(db, id as i64, "answer"))
+        parts::get(&self.db, id as i64, "answer").map_err(|cause| self.db.error(cause))
     }
 
     pub fn charts(&self, id: JobId) -> Result<Option<Charts>, StoreError> {
-        self.read(|db| parts::get(db, id as i64, "charts"))
+        parts::get(&self.db, id as i64, "charts").map_err(|cause| self.db.error(cause))
     }
 
     /// The changes of a job's bounds: all, or else about `most` at even steps, and the last.
@@ -282,78 +206,27 @@ impl Store {
                 FROM history WHERE job = ?1
             ) WHERE ?2 IS NULL OR (place - 1) % (total / ?2 + 1) = 0 OR place = total ORDER BY place";
         let progress = |row: &rusqlite::Row| Ok(rmp_serde::from_slice(row.get_ref(0)?.as_blob()?)?);
-        self.read(|db| {
+        self.db.read(|db| {
             db.prepare_cached(sql)?.query_and_then((id as i64, most), progress)?.collect()
         })
     }
 
-    /// What a job needs to go on, unless it has ended for good.
-    pub fn load(&mut self, id: JobId) -> Result<Option<Stored>, StoreError> {
-        let (Some(summary), answer) = (self.job(id)?, self.answer(id)?) else { return Ok(None) };
-        let stored = self.read(|db| {
-            let key = id as i64;
-            let Some(mut job) = parts::get::<Job>(db, key, "job")? else { return Ok(None) };
-            let sql = "SELECT time_limit FROM jobs WHERE id = ?";
-            let limit: Option<f64> = db.query_row(sql, [key], |row| row.get(0))?;
-            job.options.time_limit =
-                limit.and_then(|limit| Duration::try_from_secs_f64(limit).ok());
-            let snapshot = match read_snapshot(db, key) {
-                Err(cause) if cause.is::<rusqlite::Error>() => return Err(cause),
-                decoded => decoded.ok().flatten(),
-            };
-            if answer.is_some() && snapshot.is_none() {
-                warn!(
-                    job = id,
-                    "the store has no snapshot of the job that this release can read, so only its \
-                     best assignment is kept"
-                );
-            }
-            // The answer may be newer than the snapshot.
-            if let Some(best) = answer.and_then(|answer| answer.assignment) {
-                let mut states: Vec<_> = best.into_iter().map(Option::unwrap_or_default).collect();
-                for &(var, state) in &job.evidence {
-                    states.get_mut(var).into_iter().for_each(|own| *own = state);
-                }
-                job.options.warm_start = Some(job.model.completed(states));
-            }
-            job.validate()?;
-            let elapsed = Duration::try_from_secs_f64(summary.progress.seconds)?;
-            Ok(Some(Stored { job, elapsed, snapshot }))
-        })?;
-        for snapshot in stored.iter().flat_map(|stored| &stored.snapshot) {
-            snapshot.epochs.keys().for_each(|&epoch| self.shelf.add_whole(id, epoch));
-        }
-        Ok(stored)
-    }
-
     #[cfg(test)]
     pub fn execute(&self, sql: &str) {
-        lock(&self.db).execute_batch(sql).unwrap();
+        self.db.lock().execute_batch(sql).unwrap();
     }
 }
 
-/// The database, and its schema version, which is zero if it is new.
-fn connect(path: &Path) -> Result<(Connection, i64), Cause> {
-    // Models are as private as the tokens that guard them.
-    let mut options = std::fs::File::options();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options.append(true).create(true).open(path)?;
-    let db = Connection::open(path)?;
-    db.busy_timeout(Duration::ZERO)?;
-    // The log then needs no shared memory, which network file systems lack.
-    db.pragma_update(None, "locking_mode", "EXCLUSIVE")?;
-    let version = db.pragma_query_value(None, "user_version", |row| row.get(0))?;
-    Ok((db, version))
-}
-
-fn read_snapshot(db: &Connection, job: i64) -> Result<Option<Box<Snapshot>>, Cause> {
-    let Some(changing) = parts::get::<Changing>(db, job, SNAPSHOT)? else { return Ok(None) };
-    let mut epochs = Epochs::new();
-    for id in changing.epoch_ids().collect::<std::collections::BTreeSet<_>>() {
-        epochs.insert(id, parts::get(db, job, &epochs::kind(id))?.ok_or("an epoch is missing")?);
-    }
-    Ok(Some(Box::new(Snapshot { changing, epochs })))
+/// Makes litter of all that the new snapshot does not need, which without one is everything.
+fn replace_snapshot(db: &Connection, id: i64, new: Option<Snapshot<&Run>>) -> Result<(), Cause> {
+    let needs = |new: &Snapshot<&Run>| {
+        Vec::from_iter(new.epochs.keys().copied().map(epochs::kind).chain(["job".into()]))
+    };
+    let needed = serde_json::Value::from(new.as_ref().map(needs).unwrap_or_default());
+    let sql = "DELETE FROM parts
+        WHERE job = ? AND place = 0 AND kind NOT IN (SELECT value FROM json_each(?))";
+    db.execute(sql, (id, needed.to_string()))?;
+    new.map_or(Ok(()), |new| parts::put(db, id, SNAPSHOT, &new.changing))
 }
 
 fn update(db: &Connection, summary: &JobSummary) -> Result<(), Cause> {

@@ -7,12 +7,13 @@ use rusqlite::{Connection, OptionalExtension};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::Cause;
+use super::database::{Cause, Database};
 
 const PART_BYTES: usize = 1 << 20;
 
-/// There must be no such value yet.
+/// Replaces a value, within the caller's transaction.
 pub fn put(db: &Connection, job: i64, kind: &str, value: &impl Serialize) -> Result<(), Cause> {
+    delete(db, job, kind)?;
     encode(value, |place, data| insert(db, (job, kind, place, data)))
 }
 
@@ -36,7 +37,8 @@ pub fn encode(
     buffer.into_parts().0.failure.map_or(written, Err)
 }
 
-pub fn get<T: DeserializeOwned>(db: &Connection, job: i64, kind: &str) -> Result<Option<T>, Cause> {
+/// Locks the database for one part at a time.
+pub fn get<T: DeserializeOwned>(db: &Database, job: i64, kind: &str) -> Result<Option<T>, Cause> {
     let mut source = Source { db, job, kind, place: 0, part: Cursor::default(), failure: None };
     if !source.fetch()? {
         return Ok(None);
@@ -71,7 +73,7 @@ impl<F: FnMut(i64, &[u8]) -> Result<(), Cause>> Write for Sink<F> {
 }
 
 struct Source<'a> {
-    db: &'a Connection,
+    db: &'a Database,
     job: i64,
     kind: &'a str,
     place: i64,
@@ -84,7 +86,7 @@ impl Source<'_> {
     fn fetch(&mut self) -> Result<bool, Cause> {
         let sql = "SELECT data FROM parts WHERE job = ? AND kind = ? AND place = ?";
         let key = (self.job, self.kind, self.place);
-        let data = self.db.query_row(sql, key, |row| row.get(0)).optional()?;
+        let data = self.db.lock().query_row(sql, key, |row| row.get(0)).optional()?;
         self.place += 1;
         Ok(data.map(|data| self.part = Cursor::new(data)).is_some())
     }

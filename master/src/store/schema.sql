@@ -12,9 +12,9 @@ CREATE TABLE jobs (
 ) STRICT;
 
 -- Values of any size, in parts: 'job', 'answer', 'charts', and for the release that wrote them
--- 'snapshot VERSION' and 'epoch ID of VERSION'.
+-- 'snapshot VERSION' and 'epoch ID of VERSION'. A job's model comes before its row, and goes after.
 CREATE TABLE parts (
-    job INTEGER NOT NULL REFERENCES jobs ON DELETE CASCADE,
+    job INTEGER NOT NULL,
     kind TEXT NOT NULL,
     place INTEGER NOT NULL,
     data BLOB NOT NULL,
@@ -23,7 +23,7 @@ CREATE TABLE parts (
 
 -- Each change of a bound, in the order of rowid.
 CREATE TABLE history (
-    job INTEGER NOT NULL REFERENCES jobs ON DELETE CASCADE,
+    job INTEGER NOT NULL,
     progress BLOB NOT NULL
 ) STRICT;
 CREATE INDEX history_by_job ON history (job);

@@ -70,17 +70,14 @@ impl Hub {
         Ok(hub)
     }
 
-    pub fn submit(&mut self, mut job: Job, elapsed: Duration) -> Result<JobId, Status> {
+    /// Starts a job that has been staged under this id.
+    pub fn submit(&mut self, id: JobId, job: Job, elapsed: Duration) -> Result<(), Status> {
         let began = Instant::now();
-        job.name = printable(&job.name);
-        let id = self.store.add(&job, elapsed)?;
+        self.store.admit(id, &job, elapsed)?;
         info!(job = id, name = %job.name, "job submitted");
-        self.handle(Event::Submitted {
-            id,
-            job: Arc::new(job),
-            elapsed: elapsed + began.elapsed(),
-        });
-        Ok(id)
+        let (job, elapsed) = (Arc::new(job), elapsed + began.elapsed());
+        self.handle(Event::Submitted { id, job, elapsed });
+        Ok(())
     }
 
     pub fn cancel(&mut self, id: JobId) -> Result<JobSummary, Status> {
