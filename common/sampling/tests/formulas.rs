@@ -12,8 +12,13 @@ use aogrid_search::counting::Counter;
 use fastrand::Rng;
 
 const NARROW: Cap = Cap { variables: 2, ..Cap::NONE };
-const OPTIONS: Options =
-    Options { cap: NARROW, bytes: 1 << 20, marginals: false, counts_whole: false };
+const OPTIONS: Options = Options {
+    cap: NARROW,
+    bytes: 1 << 20,
+    clause_bytes: 1 << 30,
+    marginals: false,
+    counts_whole: false,
+};
 
 /// The counter's own tests hold it to brute force.
 fn truth(network: &Network) -> Mixture {
@@ -81,7 +86,8 @@ fn both_are_exact_when_the_i_bound_covers_the_width() {
         assert_exact(&ijgp.estimate(meter), &wanted, seed);
 
         let counts_whole = seed % 2 == 0;
-        let options = Options { cap: Cap::NONE, bytes: 1 << 30, marginals: true, counts_whole };
+        let options =
+            Options { cap: Cap::NONE, bytes: 1 << 30, marginals: true, counts_whole, ..OPTIONS };
         let sampler = Sampler::new(&network, options, meter).unwrap();
         assert_exact(sampler.exact().unwrap(), &wanted, seed);
     }
@@ -130,7 +136,8 @@ fn merged_batches_are_unbiased_under_every_recipe() {
     let (mut scores, rng) = (Vec::new(), &mut Rng::with_seed(1));
     for (case, (network, wanted)) in cases.enumerate() {
         let marginals = case % 7 < 2;
-        let sampler = sampler(&network, case, Options { marginals, ..OPTIONS });
+        let clause_bytes = if case % 5 == 4 { 0 } else { OPTIONS.clause_bytes };
+        let sampler = sampler(&network, case, Options { marginals, clause_bytes, ..OPTIONS });
         let mut tally = Tally::EMPTY;
         // Batches of a few samples would show the bias of stopping by work.
         while tally.samples < 3_000 {

@@ -157,8 +157,12 @@ impl Workspace {
 
     /// Whether each thread has room for the network as clauses, and for a cache beside them.
     pub(crate) fn fits_clauses(&self, network: &Network) -> bool {
-        let share = self.site.heuristic_share() / 2 / self.site.threads as u64;
-        clause_bytes(network) <= share * 3 / 4 + self.site.memory.scratch
+        clause_bytes(network) <= self.clause_share() * 3 / 4 + self.site.memory.scratch
+    }
+
+    /// Each thread's part of what [`Self::memory_for_counting`] would set aside.
+    pub(crate) fn clause_share(&self) -> u64 {
+        self.site.heuristic_share() / 2 / self.site.threads as u64
     }
 
     pub(crate) fn memory_for_counting(&self) -> u64 {

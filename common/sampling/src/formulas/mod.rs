@@ -20,7 +20,7 @@ use aogrid_inference::ordering::PseudoTree;
 use aogrid_inference::sums::Mixture;
 use aogrid_inference::{Meter, Network};
 use aogrid_model::{Cost, VarId};
-use aogrid_search::counting::Counter;
+use aogrid_search::counting::{Counter, clause_bytes};
 use fastrand::Rng;
 
 pub use recipe::Recipe;
@@ -37,6 +37,9 @@ pub struct Options {
     /// For tables and caches: the sampler's and one batch's. Each further batch that runs at the
     /// same time takes up to three eighths of it again. Copies of the network come on top.
     pub bytes: u64,
+    /// For the network as clauses, on each thread. The counter and the SAT solver are left out
+    /// where they need more.
+    pub clause_bytes: u64,
     pub marginals: bool,
     /// Whether to begin by trying to count a heavily constrained network as a whole.
     pub counts_whole: bool,
@@ -55,19 +58,17 @@ impl Sampler {
     /// Spends about the allowance on trying recipes, and keeps the one whose pilots do best.
     /// `None` if the meter is stopped or the system refuses the memory.
     pub fn new(network: &Network, options: Options, meter: &mut Meter) -> Option<Self> {
-        if options.counts_whole && recipe::suits_counter(network) {
+        if options.counts_whole
+            && recipe::suits_counter(network)
+            && clause_bytes(network) <= options.clause_bytes
+        {
             let shared = Arc::new(network.clone());
             let mut counter = Counter::new(shared, options.bytes, options.marginals);
             if let Some(sum) = meter.within(meter.left() / 3, |meter| counter.run(meter)) {
                 return Some(Self(Method::Exact(sum)));
             }
         }
-        Self::best_of(
-            &Recipe::candidates(network, options.cap, meter.left()),
-            network,
-            options,
-            meter,
-        )
+        Self::best_of(&Recipe::candidates(network, options, meter.left()), network, options, meter)
     }
 
     /// The same, among these recipes. The first is tried whatever the allowance.
@@ -80,8 +81,10 @@ impl Sampler {
         let originals = find_order(network, meter);
         let network = network.reordered(&originals).with_all_summed();
         let tree = PseudoTree::of(&network, meter);
-        let options =
-            Options { bytes: options.bytes / recipes.len().clamp(1, 2) as u64, ..options };
+        let kept_at_once = recipes.len().clamp(1, 2) as u64;
+        let (bytes, clause_bytes) =
+            (options.bytes / kept_at_once, options.clause_bytes / kept_at_once);
+        let options = Options { bytes, clause_bytes, ..options };
         let mut best: Option<(Cost, Scheme)> = None;
         for (tried, &recipe) in recipes.iter().enumerate() {
             if best.is_some() && meter.exhausted() {

@@ -3,9 +3,11 @@
 
 use aogrid_inference::minibucket::Cap;
 use aogrid_inference::{Network, Ticks};
-use aogrid_search::counting::constrainedness;
+use aogrid_search::counting::{clause_bytes, constrainedness, hard_clause_bytes};
 
-use super::weighted::weights_of;
+use super::Options;
+use super::scheme::COPIES;
+use super::weighted::{MOST_FORMULAS_PER_TABLE, weights_of};
 
 const SWEEPS: usize = 10;
 const FLATTENED: f64 = 0.7;
@@ -35,7 +37,8 @@ pub(super) fn suits_counter(network: &Network) -> bool {
 
 impl Recipe {
     /// Those that are worth a pilot, the likeliest to win first.
-    pub(super) fn candidates(network: &Network, cap: Cap, allowance: Ticks) -> Vec<Self> {
+    pub(super) fn candidates(network: &Network, options: Options, allowance: Ticks) -> Vec<Self> {
+        let cap = options.cap;
         let affordable = ((allowance / ELIMINATIONS) as usize).max(LEAST_ELIMINATED_ENTRIES);
         let plain = Self {
             samples_formulas: false,
@@ -44,13 +47,21 @@ impl Recipe {
             eliminated: Cap { entries: cap.entries.min(affordable), ..cap },
             counter_ticks: None,
         };
+        // The best scheme so far is kept while the next is built.
+        let has_room = |bytes: u64| 2 * COPIES * bytes <= options.clause_bytes;
+        let (hard, all) = (hard_clause_bytes(network), clause_bytes(network));
+        if !has_room(hard) {
+            return vec![plain];
+        }
         let flattened = Self { sharpness: FLATTENED, ..plain };
         let mut recipes = vec![plain, Self { sweeps: 1, ..flattened }, flattened];
         let counted = Self { counter_ticks: Some(COUNTER_TICKS), ..flattened };
-        if suits_counter(network) {
+        if suits_counter(network) && has_room(hard + all) {
             recipes.insert(0, counted);
         }
-        if network.tables.iter().any(|table| weights_of(table).is_some()) {
+        if has_room(MOST_FORMULAS_PER_TABLE as u64 * (hard + all))
+            && network.tables.iter().any(|table| weights_of(table).is_some())
+        {
             recipes.push(Self { samples_formulas: true, sharpness: 1.0, ..counted });
         }
         recipes

@@ -9,7 +9,7 @@ use aogrid_inference::ordering::PseudoTree;
 use aogrid_inference::sums::SumPlan;
 use aogrid_inference::{Meter, Network, Ticks};
 use aogrid_model::{Cost, VarId};
-use aogrid_search::counting::Counter;
+use aogrid_search::counting::{Counter, hard_clause_bytes};
 use fastrand::Rng;
 
 use super::cutset::plan_below_cutset;
@@ -25,6 +25,8 @@ use crate::oracle::Constraints;
 const SMALL_CLUSTER: usize = 1 << 10;
 /// this many mini-bucket passes.
 const LEAST_PASSES: f64 = 24.0;
+/// Of the clauses: the scheme's, and the one that a walker changes.
+pub const COPIES: u64 = 2;
 /// Far from the seeds that batches are likely to be given.
 const PILOT_SEED: u64 = 0x9e37_79b9_7f4a_7c15;
 /// Every batch starts from a copy of the counter, so its cache is kept small.
@@ -46,7 +48,7 @@ pub struct Counting {
 pub struct Scheme {
     pub proposal: Proposal,
     pub softening: Softening,
-    /// `None` if every assignment is possible.
+    /// `None` if every assignment is possible, or if samples must meet their dead ends to save memory.
     pub constraints: Option<Constraints>,
     pub wants_marginals: bool,
     /// The variables outside the cutset are summed.
@@ -77,7 +79,8 @@ impl Scheme {
         };
         let tables = network.tables.iter().map(|table| &table.costs);
         let has_zeros = network.unary.iter().chain(tables).any(|row| row.contains(&Cost::INFINITY));
-        let constraints = match has_zeros {
+        let has_room = COPIES * hard_clause_bytes(&network) <= options.clause_bytes;
+        let constraints = match has_zeros && has_room {
             true => Some(meter.within(meter.left() / 2, |meter| Constraints::of(&network, meter))?),
             false => None,
         };

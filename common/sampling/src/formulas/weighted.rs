@@ -9,7 +9,7 @@ use aogrid_inference::{Network, Table};
 use aogrid_model::Cost;
 
 /// Each formula adds a copy of its table.
-const MOST_FORMULAS_PER_TABLE: usize = 8;
+pub const MOST_FORMULAS_PER_TABLE: usize = 8;
 
 /// The weights of a table's formulas, if they stand for two entries or more on average.
 pub fn weights_of(table: &Table) -> Option<Vec<Cost>> {

@@ -17,7 +17,7 @@ use aogrid_inference::sums::Mixture;
 use aogrid_inference::{Meter, Network};
 use aogrid_model::{Cost, State, VarId};
 
-pub use suitability::{clause_bytes, constrainedness};
+pub use suitability::{clause_bytes, constrainedness, hard_clause_bytes};
 
 use crate::sat::{Encoder, Indicators, Lit};
 use search::Search;

@@ -12,13 +12,22 @@ const VARIABLE_BYTES: usize = 300;
 
 /// About what a counter takes for the network and its clauses, apart from the cache.
 pub fn clause_bytes(network: &Network) -> u64 {
+    encoded_bytes(network, true)
+}
+
+/// The same for the zeros alone.
+pub fn hard_clause_bytes(network: &Network) -> u64 {
+    encoded_bytes(network, false)
+}
+
+fn encoded_bytes(network: &Network, has_weights: bool) -> u64 {
     let table = |Table { costs, scope }: &Table| {
         let (base, arity) = (commonest_cost(costs), scope.len());
         let clause = CLAUSE_BYTES + LITERAL_BYTES * arity;
         let weighted = VARIABLE_BYTES + clause + 2 * LITERAL_BYTES * arity;
         let entry = |&cost: &Cost| match cost {
             Cost::INFINITY => clause,
-            _ if cost == base => 0,
+            _ if cost == base || !has_weights => 0,
             _ => weighted,
         };
         size_of_val(&costs[..]) + costs.iter().map(entry).sum::<usize>()

@@ -112,11 +112,18 @@ impl Context<'_> {
         let mut kept = workspace.formulas.lock().unwrap_or_else(PoisonError::into_inner);
         if kept.as_ref().is_none_or(|(key, _)| *key != (epoch.id, effort)) {
             *kept = None;
+            let is_auto = options.algorithm == Algorithm::Auto;
+            // Under `auto`, setting memory aside could keep elimination from fitting.
+            let clause_bytes = match is_auto {
+                true => workspace.clause_share(),
+                false => workspace.memory_for_counting() / workspace.site.threads as u64,
+            };
             let settings = formulas::Options {
+                clause_bytes: clause_bytes + workspace.site.memory.scratch,
                 cap: self.cap(),
                 bytes: workspace.site.memory.scratch,
                 marginals: options.task == Task::Mar,
-                counts_whole: options.algorithm != Algorithm::Auto && options.i_bound.is_none(),
+                counts_whole: !is_auto && options.i_bound.is_none(),
             };
             let prepare = |meter: &mut Meter| Sampler::new(&epoch.ordered.network, settings, meter);
             *kept = Some(((epoch.id, effort), Arc::new(self.meter.within(effort, prepare)?)));
