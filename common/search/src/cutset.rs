@@ -3,6 +3,9 @@
 //! Each node is a conditioned network. Mini-buckets of the allowed width bound it, and are exact
 //! once the variables conditioned so far form a w-cutset. With interleaving, every variable that
 //! a conditioning has made cheap is eliminated at once.
+//!
+//! Once the networks on the path fill their share of the memory, deeper levels keep none: they
+//! condition the last one that was kept.
 
 use std::sync::Arc;
 
@@ -23,7 +26,7 @@ pub struct Settings {
     pub width: usize,
     /// Whether to eliminate the cheap variables after each conditioning.
     pub interleave: bool,
-    /// For the tables of one elimination.
+    /// For the networks on the path, and the tables of one elimination.
     pub memory: u64,
 }
 
@@ -34,8 +37,12 @@ struct Level {
     trail: Trail,
     lower: Cost,
     var: VarId,
+    /// The state that the levels below have.
+    state: State,
     /// The next to try is last.
     states: Vec<State>,
+    /// What it takes, together with the levels above.
+    bytes: u64,
 }
 
 /// A [`NodeSearch`] that conditions its subproblem depth first.
@@ -50,16 +57,28 @@ pub struct Cutset<'a> {
     nodes: u64,
 }
 
-/// The variable in the most buckets that are too large, or else in the largest.
-fn most_crowded(tree: &PseudoTree, width: usize) -> VarId {
-    let width = width.min(tree.width().saturating_sub(1));
+/// The open variable in the most buckets that are too large, or else in the largest.
+fn most_crowded(tree: &PseudoTree, width: usize, conditioned: &[VarId]) -> VarId {
+    let mut is_open = vec![true; tree.root()];
+    conditioned.iter().for_each(|&var| is_open[var] = false);
+    let open_context = |var| tree.context(var).into_iter().flatten().filter(|&&var| is_open[var]);
+    let widths: Vec<_> = (0..tree.root()).map(|var| open_context(var).count()).collect();
+    let width = width.min(widths.iter().max().map_or(0, |widest| widest.saturating_sub(1)));
     let mut counts = vec![0; tree.root()];
-    for context in
-        (0..tree.root()).filter_map(|var| tree.context(var)).filter(|context| context.len() > width)
-    {
-        context.iter().for_each(|&var| counts[var] += 1);
+    for var in (0..tree.root()).filter(|&var| widths[var] > width) {
+        open_context(var).for_each(|&var| counts[var] += 1);
     }
-    (0..tree.root()).max_by_key(|&var| counts[var]).expect("a split bucket has variables")
+    let open = (0..tree.root()).filter(|&var| is_open[var]);
+    open.max_by_key(|&var| counts[var]).expect("a split bucket has variables")
+}
+
+/// About what a level takes for a network, its tree and its trail.
+fn level_bytes(ordered: &Ordered) -> u64 {
+    let (network, tree) = (&ordered.network, ordered.tree());
+    let contexts: usize =
+        (0..tree.root()).filter_map(|var| tree.context(var)).map(<[_]>::len).sum();
+    (8 * (network.entries() + contexts) + 100 * network.tables.len() + 250 * network.variables())
+        as u64
 }
 
 impl<'a> Cutset<'a> {
@@ -89,7 +108,8 @@ impl<'a> Cutset<'a> {
         let ordered = Arc::new(Ordered::new(&network, &tree, &mut trail, meter));
         let network = &ordered.network;
 
-        let fits = |partition: &Partition| Space::bytes_for(&ordered, partition) <= memory;
+        let held = self.levels.last().map_or(0, |above| above.bytes);
+        let fits = |partition: &Partition| held + Space::bytes_for(&ordered, partition) <= memory;
         let cap = Cap { variables: width.saturating_add(1), ..Cap::NONE };
         let partition = Partition::largest(network, cap, u32::MAX, fits, meter);
         let exact = partition.is_exact();
@@ -111,25 +131,43 @@ impl<'a> Cutset<'a> {
             states.resize(self.subproblem.space.ordered.subtree(self.subproblem.top).len(), 0);
             (self.limit, self.best) = (cost, Some((cost, states)));
         }
-        if !exact {
-            let var = most_crowded(ordered.tree(), width);
-            let mut states: Vec<_> = (0..network.domains[var] as State).collect();
-            states.swap(greedy[var] as usize, network.domains[var] - 1);
-            self.levels.push(Level { ordered, trail, lower, var, states });
+        if exact {
+            return Some(());
         }
+        let bytes = held + level_bytes(&ordered);
+        let (ordered, trail, greedy, conditioned, bytes) =
+            match self.levels.last().filter(|_| bytes > memory / 2) {
+                Some(above) => {
+                    let conditioned = self.conditions().iter().map(|level| level.var).collect();
+                    (above.ordered.clone(), Trail::default(), trail.lift(greedy), conditioned, held)
+                }
+                None => (ordered, trail, greedy, Vec::new(), bytes),
+            };
+        let var = most_crowded(ordered.tree(), width, &conditioned);
+        let (state, domain) = (greedy[var], ordered.network.domains[var]);
+        let mut states: Vec<_> = (0..domain as State).collect();
+        states.swap(state as usize, domain - 1);
+        self.levels.push(Level { ordered, trail, lower, var, state, states, bytes });
         Some(())
+    }
+
+    /// The deepest level, and those above that have the same network.
+    fn conditions(&self) -> &[Level] {
+        let mut runs = self.levels.chunk_by(|a, b| Arc::ptr_eq(&a.ordered, &b.ordered));
+        runs.next_back().unwrap_or_default()
     }
 
     /// The next network to visit, if any is left.
     fn next_network(&mut self) -> Option<Network> {
         while let Some(level) = self.levels.last_mut() {
             if let Some(state) = level.states.pop().filter(|_| level.lower < self.limit - TIE) {
+                level.state = state;
                 let mut network = level.ordered.network.clone();
-                let others = network.unary[level.var]
-                    .iter_mut()
-                    .enumerate()
-                    .filter(|(other, _)| *other != state as usize);
-                others.for_each(|(_, cost)| *cost = Cost::INFINITY);
+                for &Level { var, state, .. } in self.conditions() {
+                    let others =
+                        (0..).zip(&mut network.unary[var]).filter(|(other, _)| *other != state);
+                    others.for_each(|(_, cost)| *cost = Cost::INFINITY);
+                }
                 return Some(network);
             }
             self.levels.pop();

@@ -3,7 +3,7 @@
 
 use aogrid_model::Model;
 
-use crate::{FrontierPolicy, Job};
+use crate::{Algorithm, FrontierPolicy, Job};
 
 /// The program, its buffers and its allocator, before any model is read.
 pub const PROCESS_BYTES: u64 = 14 << 20;
@@ -47,12 +47,17 @@ pub fn least_bytes(job: &Job) -> u64 {
 /// What a job takes apart from its heuristic and cache: the model, its epochs, and the working
 /// copies and graphs of the threads that plan.
 pub fn working_bytes(job: &Job, planners: usize) -> u64 {
-    let is_searched =
-        job.options.frontier != FrontierPolicy::OnDemand && !job.options.task.is_sum();
+    let is_dynamic = job.options.dynamic_heuristic;
+    let is_searched = (job.options.frontier != FrontierPolicy::OnDemand || is_dynamic)
+        && !job.options.task.is_sum();
     let frontier = if is_searched { FRONTIER_BYTES } else { 0 };
+    // A part that is solved afresh is planned while the search holds on to its own.
+    let for_own_parts =
+        if is_dynamic || job.options.algorithm == Algorithm::Cutset { 2 } else { 0 };
     frontier
         + job.answer_bytes()
-        + copy_bytes(&job.model) * (4 + 2 * planners + job.options.dovetail) as u64
+        + copy_bytes(&job.model)
+            * (4 + (2 + for_own_parts) * planners + job.options.dovetail) as u64
 }
 
 /// What listing the m best takes besides.
