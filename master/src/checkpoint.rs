@@ -51,6 +51,7 @@ impl Checkpoint {
             job.options.time_limit =
                 job.options.time_limit.map(|limit| limit.saturating_add(spent));
         } else {
+            store.clear_litter()?;
             store.admit(store.bulk.stage(job)?, job, spent)?;
         }
         Ok(Self { store, pace: Pace::after(Instant::now()), snapshot, spent, failure: None })

@@ -51,12 +51,12 @@ impl Jobs for JobsService {
         job.name = printable(&job.name);
         let id = block_in_place(|| self.bulk.stage(&job))?;
         let submitted = self.hub.ask(move |hub| {
-            limits.check_room(hub.unfinished_jobs())?;
-            hub.submit(id, job, spent_by_client + arrived.elapsed())?;
-            Ok::<_, Status>(SubmitResponse { job: id, workers: hub.worker_count() as u64 })
+            let room = limits.check_room(hub.unfinished_jobs());
+            room.and_then(|()| hub.submit(id, job, spent_by_client + arrived.elapsed()))
+                .map(|()| SubmitResponse { job: id, workers: hub.worker_count() as u64 })
+                .inspect_err(|_| hub.reclaim(id))
         });
-        let discard = |_: &Status| drop(block_in_place(|| self.bulk.reclaim(id)));
-        Ok(Response::new(submitted.await?.inspect_err(discard)?))
+        Ok(Response::new(submitted.await??))
     }
 
     async fn list_jobs(&self, _: Request<ListJobsRequest>) -> Reply<ListJobsResponse> {
@@ -101,9 +101,7 @@ impl Jobs for JobsService {
     async fn delete(&self, request: Request<DeleteRequest>) -> Reply<JobSummary> {
         let DeleteRequest { job } = request.into_inner();
         let _turn = self.turn.lock().await;
-        let summary = self.hub.ask(move |hub| hub.delete(job)).await??;
-        block_in_place(|| self.bulk.reclaim(job))?;
-        Ok(Response::new(summary.into()))
+        Ok(Response::new(self.hub.ask(move |hub| hub.delete(job)).await??.into()))
     }
 
     async fn cancel(&self, request: Request<CancelRequest>) -> Reply<JobSummary> {

@@ -1,5 +1,5 @@
-//! The work whose time grows with the model: writing it, reading it back and deleting it. Any
-//! thread may do it, and it locks the database for only one part at a time.
+//! The work whose time grows with the model: writing it and reading it back. Any thread may do it,
+//! and it locks the database for only one part at a time.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -29,25 +29,25 @@ pub struct Bulk {
 }
 
 impl Bulk {
-    pub(super) fn new(db: Database) -> Result<Self, StoreError> {
-        let sql = "SELECT ifnull(max(seq), 0) FROM sqlite_sequence";
-        let last_id: i64 = db.read(|db| Ok(db.query_row(sql, [], |row| row.get(0))?))?;
-        Ok(Self { db, last_id: Arc::new((last_id as JobId).into()) })
+    pub(super) fn new(db: Database) -> Self {
+        Self { db, last_id: Arc::default() }
     }
 
     /// Writes a job under a new id. It is litter until [`Store::admit`](super::Store::admit).
     pub fn stage(&self, job: &Job) -> Result<JobId, StoreError> {
-        let id = self.last_id.fetch_add(1, Ordering::Relaxed) + 1;
-        let insert =
-            |place, data: &[u8]| parts::insert(&self.db.lock(), (id as i64, "job", place, data));
-        let written = parts::encode(job, insert).inspect_err(|_| drop(self.reclaim(id)));
-        written.map(|()| id).map_err(|cause| self.db.error(cause))
-    }
-
-    /// Frees the disk space of a job that is deleted, or was never admitted.
-    pub fn reclaim(&self, id: JobId) -> Result<(), StoreError> {
-        let cleared = litter::clear(&self.db, id as i64, &AtomicBool::new(false));
-        cleared.and_then(|()| litter::shrink(&self.db)).map_err(|cause| self.db.error(cause))
+        let sql =
+            "SELECT max(ifnull(max(job), 0), (SELECT ifnull(max(seq), 0) FROM sqlite_sequence))
+            FROM parts";
+        let last_stored: i64 = self.db.read(|db| Ok(db.query_row(sql, [], |row| row.get(0))?))?;
+        self.last_id.fetch_max(last_stored as JobId, Ordering::Relaxed);
+        let (id, never) =
+            (self.last_id.fetch_add(1, Ordering::Relaxed) + 1, &AtomicBool::new(false));
+        parts::put_gradually(&self.db, (id as i64, "job"), job, never).map(|()| id).map_err(
+            |cause| {
+                litter::shrink(&self.db, never).ok();
+                self.db.error(cause)
+            },
+        )
     }
 
     /// What a job needs to go on, unless it has ended for good. Nothing may save it meanwhile.

@@ -4,9 +4,12 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use rusqlite::{Connection, ErrorCode};
+use rusqlite::Error::SqliteFailure;
+use rusqlite::{Connection, ErrorCode, ffi};
 
 const SCHEMA_VERSION: i64 = 1;
+/// Even deleting needs room for the log, so no large value may take the last of it.
+const RESERVE_BYTES: u64 = 16 << 20;
 
 pub type Cause = Box<dyn std::error::Error + Send + Sync>;
 
@@ -74,6 +77,17 @@ impl Database {
 
     pub fn error(&self, cause: Cause) -> StoreError {
         StoreError::new(&self.path, cause)
+    }
+
+    /// Fails as a full disk does, but while there is still room to undo a write.
+    pub fn check_reserve(&self) -> Result<(), Cause> {
+        let sql = "SELECT freelist_count * page_size FROM pragma_freelist_count, pragma_page_size";
+        let reusable: i64 = self.lock().query_row(sql, [], |row| row.get(0))?;
+        let available = fs4::available_space(&self.path).unwrap_or(RESERVE_BYTES);
+        match available.saturating_add(reusable as u64) < RESERVE_BYTES {
+            true => Err(SqliteFailure(ffi::Error::new(ffi::SQLITE_FULL), None).into()),
+            false => Ok(()),
+        }
     }
 
     pub fn read<T>(

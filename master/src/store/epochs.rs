@@ -4,7 +4,6 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 use aogrid_solver::{Epoch, EpochId, JobId};
 
@@ -18,16 +17,8 @@ pub fn kind(epoch: EpochId) -> String {
 }
 
 fn write(db: Database, job: JobId, epoch: Arc<Epoch>) -> Chore {
-    let (job, kind) = (job as i64, kind(epoch.id));
     Chore::start(move |stopped| {
-        // A crash may have left parts of another epoch with this id.
-        parts::delete(&db.lock(), job, &kind)?;
-        let insert = |place, data: &[u8]| match stopped.load(Ordering::Relaxed) {
-            true => Err("the epoch is no longer needed".into()),
-            false => parts::insert(&db.lock(), (job, &kind, place, data)),
-        };
-        // On a full disk, other jobs need the room.
-        parts::encode(&epoch, insert).inspect_err(|_| drop(parts::delete(&db.lock(), job, &kind)))
+        parts::put_gradually(&db, (job as i64, &kind(epoch.id)), &epoch, stopped)
     })
 }
 

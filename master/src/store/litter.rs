@@ -15,8 +15,10 @@ const IS_LITTER: &str =
 const PAUSE: Duration = Duration::from_micros(500);
 
 /// Only while no job is arriving, since its parts come before its row.
-pub fn clear_all(db: &Connection) -> Result<(), Cause> {
-    Ok(db.execute(&format!("DELETE FROM parts WHERE {IS_LITTER}"), []).map(drop)?)
+pub fn clear_all(db: &Database) -> Result<(), Cause> {
+    let sql = format!("DELETE FROM parts WHERE {IS_LITTER}");
+    let cleared = db.lock().execute(&sql, [])?;
+    if cleared > 0 { shrink(db, &AtomicBool::new(false)) } else { Ok(()) }
 }
 
 /// Deletes one part of a job's litter, and returns whether there was any.
@@ -28,12 +30,12 @@ pub fn pick_up(db: &Connection, job: i64) -> Result<bool, Cause> {
 }
 
 pub fn clear(db: &Database, job: i64, stopped: &AtomicBool) -> Result<(), Cause> {
-    in_steps(db, |db| Ok(!stopped.load(Ordering::Relaxed) && pick_up(db, job)?))
+    in_steps(db, stopped, |db| pick_up(db, job))
 }
 
 /// Gives the free pages back to the file system.
-pub fn shrink(db: &Database) -> Result<(), Cause> {
-    in_steps(db, |db| {
+pub fn shrink(db: &Database, stopped: &AtomicBool) -> Result<(), Cause> {
+    in_steps(db, stopped, |db| {
         let mut has_shrunk = false;
         db.pragma(None, "incremental_vacuum", 256, |_| {
             has_shrunk = true;
@@ -43,8 +45,12 @@ pub fn shrink(db: &Database) -> Result<(), Cause> {
     })
 }
 
-fn in_steps(db: &Database, step: impl Fn(&Connection) -> Result<bool, Cause>) -> Result<(), Cause> {
-    while step(&db.lock())? {
+fn in_steps(
+    db: &Database,
+    stopped: &AtomicBool,
+    step: impl Fn(&Connection) -> Result<bool, Cause>,
+) -> Result<(), Cause> {
+    while !stopped.load(Ordering::Relaxed) && step(&db.lock())? {
         std::thread::sleep(PAUSE);
     }
     Ok(())

@@ -13,6 +13,7 @@ mod parts;
 
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use aogrid_model::{Answer, Progress, Status};
@@ -52,8 +53,12 @@ impl Store {
     /// Makes the file if it is missing, and keeps other processes out of it.
     pub fn open(path: &Path) -> Result<Self, StoreError> {
         let db = Database::open(path)?;
-        db.read(litter::clear_all)?;
-        Ok(Self { bulk: Bulk::new(db.clone())?, db, shelf: Shelf::default(), clearing: Vec::new() })
+        Ok(Self { bulk: Bulk::new(db.clone()), db, shelf: Shelf::default(), clearing: Vec::new() })
+    }
+
+    /// Removes what an earlier process left half written or half deleted. No job may be arriving.
+    pub fn clear_litter(&self) -> Result<(), StoreError> {
+        litter::clear_all(&self.db).map_err(|cause| self.db.error(cause))
     }
 
     /// Makes a job of what [`Bulk::stage`] has written.
@@ -124,13 +129,28 @@ impl Store {
             litter::pick_up(db, id)
         })?;
         history.clear();
-        // Litter that is left by a failure goes when the store is next opened.
-        self.clearing.retain_mut(|chore| matches!(chore.is_done(false), Ok(false)));
         if has_litter {
-            let db = self.db.clone();
-            self.clearing.push(Chore::start(move |stopped| litter::clear(&db, id, stopped)));
+            self.tidy(move |db, stopped| litter::clear(db, id, stopped));
         }
         is_whole
+    }
+
+    /// What it leaves undone, [`Self::clear_litter`] does at the next start.
+    fn tidy(
+        &mut self,
+        work: impl FnOnce(&Database, &AtomicBool) -> Result<(), Cause> + Send + 'static,
+    ) {
+        self.clearing.retain_mut(|chore| matches!(chore.is_done(false), Ok(false)));
+        let db = self.db.clone();
+        self.clearing.push(Chore::start(move |stopped| work(&db, stopped)));
+    }
+
+    /// Sets about freeing the disk space of a job that is deleted, or was never admitted.
+    pub fn reclaim(&mut self, id: JobId) {
+        self.tidy(move |db, stopped| {
+            litter::clear(db, id as i64, stopped)?;
+            litter::shrink(db, stopped)
+        });
     }
 
     /// Frees what is held for a job that will not be saved again until it is loaded.
@@ -150,7 +170,7 @@ impl Store {
         self.db.write(true, |db| Ok(db.execute(sql, (limit, id as i64)).map(drop)?))
     }
 
-    /// [`Bulk::reclaim`] then frees its space.
+    /// [`Self::reclaim`] then frees its space.
     pub fn delete(&self, id: JobId) -> Result<(), StoreError> {
         self.db.write(true, |db| {
             db.execute("DELETE FROM history WHERE job = ?", [id as i64])?;
@@ -209,6 +229,11 @@ impl Store {
         self.db.read(|db| {
             db.prepare_cached(sql)?.query_and_then((id as i64, most), progress)?.collect()
         })
+    }
+
+    #[cfg(test)]
+    pub fn finish_tidying(&mut self) {
+        self.clearing.iter_mut().for_each(|chore| assert!(chore.is_done(true).unwrap()));
     }
 
     #[cfg(test)]

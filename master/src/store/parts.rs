@@ -2,31 +2,54 @@
 //! second copy of a large model in memory.
 
 use std::io::{self, BufReader, BufWriter, Cursor, Read, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use rusqlite::{Connection, OptionalExtension};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::database::{Cause, Database};
+use super::litter;
 
 const PART_BYTES: usize = 1 << 20;
 
 /// Replaces a value, within the caller's transaction.
 pub fn put(db: &Connection, job: i64, kind: &str, value: &impl Serialize) -> Result<(), Cause> {
-    delete(db, job, kind)?;
+    db.execute("DELETE FROM parts WHERE job = ? AND kind = ?", (job, kind))?;
     encode(value, |place, data| insert(db, (job, kind, place, data)))
 }
 
-pub fn insert(db: &Connection, row: (i64, &str, i64, &[u8])) -> Result<(), Cause> {
+/// Replaces a value outside any transaction, and locks the database for one part at a time.
+pub fn put_gradually(
+    db: &Database,
+    (job, kind): (i64, &str),
+    value: &impl Serialize,
+    stopped: &AtomicBool,
+) -> Result<(), Cause> {
+    let remove = || {
+        let sql = "DELETE FROM parts WHERE job = ? AND kind = ? AND place = 0";
+        db.lock().execute(sql, (job, kind))?;
+        litter::clear(db, job, stopped)
+    };
+    let take = |place, data: &[u8]| {
+        if stopped.load(Ordering::Relaxed) {
+            return Err("the value is no longer needed".into());
+        } else if place > 0 {
+            db.check_reserve()?;
+        }
+        insert(&db.lock(), (job, kind, place, data))
+    };
+    remove()?;
+    // On a full disk, other jobs need the room.
+    encode(value, take).inspect_err(|_| drop(remove()))
+}
+
+fn insert(db: &Connection, row: (i64, &str, i64, &[u8])) -> Result<(), Cause> {
     Ok(db.execute("INSERT INTO parts VALUES (?, ?, ?, ?)", row).map(drop)?)
 }
 
-pub fn delete(db: &Connection, job: i64, kind: &str) -> Result<(), Cause> {
-    Ok(db.execute("DELETE FROM parts WHERE job = ? AND kind = ?", (job, kind)).map(drop)?)
-}
-
 /// Hands each part of a value to `take`, with its place.
-pub fn encode(
+fn encode(
     value: &impl Serialize,
     take: impl FnMut(i64, &[u8]) -> Result<(), Cause>,
 ) -> Result<(), Cause> {

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use aogrid_model::StopReason;
 use aogrid_solver::JobId;
 use tonic::Status;
-use tracing::{error, info};
+use tracing::{error, info, warn};
 
 use super::Hub;
 use crate::store::{Pace, Saving, StoreError, Stored};
@@ -21,6 +21,9 @@ impl From<StoreError> for Status {
 
 impl Hub {
     pub(super) fn recover(&mut self) -> Result<(), StoreError> {
+        if let Err(error) = self.store.clear_litter() {
+            warn!("{error}; the space of deleted jobs is freed at the next start");
+        }
         for job in self.store.jobs()?.into_iter().filter(|job| job.state == JobState::Running) {
             let reason = match self.store.bulk.load(job.id) {
                 Ok(Some(stored)) => {
@@ -47,12 +50,14 @@ impl Hub {
     /// Leaves an ended job to the store, and returns whether all of it is there by now.
     pub fn put_away(&mut self, id: JobId) -> Result<bool, Status> {
         self.ended_job(id)?;
-        self.save(id, false)?;
-        let is_saved = !self.unsaved.contains_key(&id);
-        if is_saved {
-            self.forget(id);
+        if let Some(snapshot) = self.scheduler.snapshot(id)
+            && !self.store.stock(id, &snapshot, false)?
+        {
+            return Ok(false);
         }
-        Ok(is_saved)
+        self.save(id, true)?;
+        self.forget(id);
+        Ok(true)
     }
 
     /// Lets a job that was put away and then loaded go on for this much more time, or to its end.
@@ -79,7 +84,13 @@ impl Hub {
         self.store.delete(id)?;
         self.unsaved.remove(&id);
         self.forget(id);
+        self.reclaim(id);
         Ok(job)
+    }
+
+    /// Frees the disk space of a job that is deleted, or was staged and then refused.
+    pub fn reclaim(&mut self, id: JobId) {
+        self.store.reclaim(id);
     }
 
     /// Frees a job, if it has ended.

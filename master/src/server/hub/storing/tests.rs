@@ -225,7 +225,7 @@ fn deleting_a_job_frees_its_space_and_spares_one_that_is_arriving() {
     let before = size(&hub);
     hub.cancel(id).unwrap();
     hub.delete(id).unwrap();
-    hub.store.bulk.reclaim(id).unwrap();
+    hub.store.finish_tidying();
     assert_no_parts(&hub, &format!("job = {id}"));
     assert!(size(&hub) < before / 8);
     hub.submit(arriving, job(), Duration::ZERO).unwrap();
