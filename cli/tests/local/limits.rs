@@ -94,6 +94,16 @@ fn peak_memory_stays_within_the_limit() {
 }
 
 #[test]
+fn a_deep_cutset_stays_within_its_memory() {
+    let sandbox = Sandbox::new();
+    sandbox.stdout("generate grid --side 40 --output grid.uai");
+    let limits = "--memory 36MiB --threads 1 --time-limit 3";
+    let result = sandbox.json(&format!("solve grid.uai --algorithm cutset {limits}"));
+    assert_eq!(result["stop_reason"], "time_limit");
+    assert!(result["stats"]["peak_memory_bytes"].as_u64().unwrap() <= 36 << 20);
+}
+
+#[test]
 fn too_little_memory_for_the_process_or_the_model_is_refused() {
     let sandbox = with_hard_model();
     sandbox.assert_refused("solve pair.uai --memory 1MiB", "--memory must exceed");
