@@ -29,6 +29,9 @@ use crate::Tally;
 use crate::order::{find_order, restore_order};
 use scheme::{FEWEST_PILOTS, Scheme};
 
+/// The best scheme so far is kept while the next is built.
+const SCHEMES_AT_ONCE: u64 = 2;
+
 /// What a [`Sampler`] is asked for, and what it may take.
 #[derive(Clone, Copy)]
 pub struct Options {
@@ -81,7 +84,7 @@ impl Sampler {
         let originals = find_order(network, meter);
         let network = network.reordered(&originals).with_all_summed();
         let tree = PseudoTree::of(&network, meter);
-        let kept_at_once = recipes.len().clamp(1, 2) as u64;
+        let kept_at_once = (recipes.len() as u64).clamp(1, SCHEMES_AT_ONCE);
         let (bytes, clause_bytes) =
             (options.bytes / kept_at_once, options.clause_bytes / kept_at_once);
         let options = Options { bytes, clause_bytes, ..options };

@@ -5,9 +5,9 @@ use aogrid_inference::minibucket::Cap;
 use aogrid_inference::{Network, Ticks};
 use aogrid_search::counting::{clause_bytes, constrainedness, hard_clause_bytes};
 
-use super::Options;
 use super::scheme::COPIES;
 use super::weighted::{MOST_FORMULAS_PER_TABLE, weights_of};
+use super::{Options, SCHEMES_AT_ONCE};
 
 const SWEEPS: usize = 10;
 const FLATTENED: f64 = 0.7;
@@ -47,8 +47,7 @@ impl Recipe {
             eliminated: Cap { entries: cap.entries.min(affordable), ..cap },
             counter_ticks: None,
         };
-        // The best scheme so far is kept while the next is built.
-        let has_room = |bytes: u64| 2 * COPIES * bytes <= options.clause_bytes;
+        let has_room = |bytes: u64| SCHEMES_AT_ONCE * COPIES * bytes <= options.clause_bytes;
         let (hard, all) = (hard_clause_bytes(network), clause_bytes(network));
         if !has_room(hard) {
             return vec![plain];

@@ -79,8 +79,8 @@ impl Scheme {
         };
         let tables = network.tables.iter().map(|table| &table.costs);
         let has_zeros = network.unary.iter().chain(tables).any(|row| row.contains(&Cost::INFINITY));
-        let has_room = COPIES * hard_clause_bytes(&network) <= options.clause_bytes;
-        let constraints = match has_zeros && has_room {
+        let has_room = || COPIES * hard_clause_bytes(&network) <= options.clause_bytes;
+        let constraints = match has_zeros && has_room() {
             true => Some(meter.within(meter.left() / 2, |meter| Constraints::of(&network, meter))?),
             false => None,
         };

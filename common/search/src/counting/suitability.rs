@@ -12,28 +12,21 @@ const VARIABLE_BYTES: usize = 300;
 
 /// About what a counter takes for the network and its clauses, apart from the cache.
 pub fn clause_bytes(network: &Network) -> u64 {
-    encoded_bytes(network, true)
+    let weights = |table: &Table| {
+        let arity = table.scope.len();
+        weighted_entries(table) * (VARIABLE_BYTES + CLAUSE_BYTES + 3 * LITERAL_BYTES * arity)
+    };
+    hard_clause_bytes(network) + network.tables.iter().map(weights).sum::<usize>() as u64
 }
 
 /// The same for the zeros alone.
 pub fn hard_clause_bytes(network: &Network) -> u64 {
-    encoded_bytes(network, false)
-}
-
-fn encoded_bytes(network: &Network, has_weights: bool) -> u64 {
-    let table = |Table { costs, scope }: &Table| {
-        let (base, arity) = (commonest_cost(costs), scope.len());
-        let clause = CLAUSE_BYTES + LITERAL_BYTES * arity;
-        let weighted = VARIABLE_BYTES + clause + 2 * LITERAL_BYTES * arity;
-        let entry = |&cost: &Cost| match cost {
-            Cost::INFINITY => clause,
-            _ if cost == base || !has_weights => 0,
-            _ => weighted,
-        };
-        size_of_val(&costs[..]) + costs.iter().map(entry).sum::<usize>()
+    let bytes = |table: &Table| {
+        let clause = CLAUSE_BYTES + LITERAL_BYTES * table.scope.len();
+        size_of_val(&table.costs[..]) + zeros(table).count() * clause
     };
     let variables: usize = network.domains.iter().map(|domain| domain - 1).sum();
-    (VARIABLE_BYTES * variables + network.tables.iter().map(table).sum::<usize>()) as u64
+    (VARIABLE_BYTES * variables + network.tables.iter().map(bytes).sum::<usize>()) as u64
 }
 
 /// The share of hard formulas among all that the tables hold: one for clauses with weights on
@@ -43,12 +36,19 @@ fn encoded_bytes(network: &Network, has_weights: bool) -> u64 {
 /// variable of its own in the encoding.
 pub fn constrainedness(network: &Network) -> f64 {
     let (mut hard, mut weighted) = (0, 0);
-    for Table { costs, scope } in &network.tables {
-        let finite = costs.iter().filter(|cost| cost.is_finite());
-        let base = commonest_cost(costs);
+    for table in &network.tables {
         // Many zeros of one table are seldom as many clauses.
-        hard += costs.iter().filter(|&&cost| cost == Cost::INFINITY).take(scope.len()).count();
-        weighted += finite.filter(|&&cost| cost != base).count();
+        hard += zeros(table).take(table.scope.len()).count();
+        weighted += weighted_entries(table);
     }
     hard as f64 / (hard + weighted).max(1) as f64
+}
+
+fn zeros(table: &Table) -> impl Iterator<Item = &Cost> {
+    table.costs.iter().filter(|&&cost| cost == Cost::INFINITY)
+}
+
+fn weighted_entries(table: &Table) -> usize {
+    let base = commonest_cost(&table.costs);
+    table.costs.iter().filter(|&&cost| cost.is_finite() && cost != base).count()
 }
