@@ -4,7 +4,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use aogrid_model::StopReason;
+use aogrid_model::{Answer, StopReason};
 use aogrid_solver::JobId;
 use tonic::Status;
 use tracing::{error, info, warn};
@@ -49,8 +49,9 @@ impl Hub {
 
     /// Leaves an ended job to the store, and returns whether all of it is there by now.
     pub fn put_away(&mut self, id: JobId) -> Result<bool, Status> {
-        self.ended_job(id)?;
-        if let Some(snapshot) = self.scheduler.snapshot(id)
+        let job = self.ended_job(id)?;
+        if self.scheduler.answer(self.now(), id).is_some_and(|answer| may_go_on(&job, &answer))
+            && let Some(snapshot) = self.scheduler.snapshot(id)
             && !self.store.stock(id, &snapshot, false)?
         {
             return Ok(false);
@@ -139,12 +140,7 @@ impl Hub {
     fn save(&mut self, id: JobId, waits: bool) -> Result<(), StoreError> {
         let (now, scheduler) = (self.now(), &self.scheduler);
         if let Some((job, answer)) = scheduler.job(now, id).zip(scheduler.answer(now, id)) {
-            let may_go_on = job.state == JobState::Running
-                || matches!(
-                    answer.stop_reason,
-                    Some(StopReason::TimeLimit | StopReason::MemoryLimit | StopReason::Cancelled)
-                );
-            let snapshot = scheduler.snapshot(id).filter(|_| may_go_on);
+            let snapshot = scheduler.snapshot(id).filter(|_| may_go_on(&job, &answer));
             let charts = scheduler.charts(now, id).unwrap_or_default();
             let saving = Saving { summary: &job, answer: &answer, charts: &charts, snapshot };
             if !self.store.save(saving, self.unsaved.entry(id).or_default(), waits)? {
@@ -154,6 +150,15 @@ impl Hub {
         self.unsaved.remove(&id);
         Ok(())
     }
+}
+
+/// Only such a job needs a snapshot.
+fn may_go_on(job: &JobSummary, answer: &Answer) -> bool {
+    job.state == JobState::Running
+        || matches!(
+            answer.stop_reason,
+            Some(StopReason::TimeLimit | StopReason::MemoryLimit | StopReason::Cancelled)
+        )
 }
 
 #[cfg(test)]
