@@ -43,7 +43,10 @@ class Search:
 
 
 def _run(binary: Path, *arguments: str) -> str:
-    return subprocess.check_output([binary, *arguments], stderr=subprocess.DEVNULL, text=True)
+    run = subprocess.run([binary, *arguments], capture_output=True, text=True, check=False)
+    if run.returncode:
+        raise SystemExit(run.stderr)
+    return run.stdout
 
 
 def prepare(binary: Path, model: Path, i_bound: int, folder: Path) -> Search:
