@@ -8,6 +8,7 @@ import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
+CORPUS = Path(os.environ.get("AOGRID_CORPUS", ROOT / "corpus"))
 
 
 def require(packages: list[str]) -> None:

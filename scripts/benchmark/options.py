@@ -1,10 +1,9 @@
 """The command line."""
 
 import argparse
-import os
 from pathlib import Path
 
-from .environment import ROOT
+from .environment import CORPUS
 from .tasks import TASKS
 from .toulbar2 import CONFIGURATIONS
 
@@ -19,7 +18,7 @@ def parse_options() -> argparse.Namespace:
     add(
         "--corpus",
         type=Path,
-        default=os.environ.get("AOGRID_CORPUS", ROOT / "corpus"),
+        default=CORPUS,
         metavar="DIR",
         help="holds instances.tsv, peers.tsv and TASK/NAME.uai.gz "
         "(default: $AOGRID_CORPUS, or else corpus/)",

@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import os
 import subprocess
 import tempfile
 import time
@@ -12,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmark.cluster import cluster_of
-from benchmark.environment import ROOT, release_binary
+from benchmark.environment import CORPUS, release_binary
 
 Answer = dict[str, Any]
 # Of each worker. It is the same for all clusters, as it would be on machines of one kind.
@@ -92,7 +91,7 @@ def main() -> None:
     add("--clusters", nargs="+", default=["2x8", "4x16"], metavar="WORKERSxTHREADS")
     add("--frontiers", nargs="+", default=[], metavar="POLICY", help="to try on each cluster too")
     add("--real", action="store_true", help="also time two real workers against one")
-    add("--corpus", type=Path, default=os.environ.get("AOGRID_CORPUS", ROOT / "corpus"))
+    add("--corpus", type=Path, default=CORPUS)
     add("--binary", type=Path)
     options = parser.parse_args()
     binary = (options.binary or release_binary()).resolve()
